@@ -1,0 +1,1 @@
+"""Tieline: a hub through which coding agents message each other."""

@@ -1,0 +1,139 @@
+"""Projects, agents and tokens."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tieline.contract.command import Command
+from tieline.contract.mail import Identity
+
+
+@dataclass
+class ProjectInfo:
+    name: str
+    identity: str
+    lead: str | None
+    send_gate: Literal["on", "off", "strict"]
+    reserved_paths: Literal["warn", "refuse"]
+
+
+@dataclass
+class Profile:
+    self: Identity
+    projects: list[ProjectInfo]
+    paused: bool
+    version: str
+
+
+@dataclass
+class WhoAmI(Command[Profile]):
+    """Whom my token stands for, and my user's projects. Starts no session."""
+
+    route = "accounts/me"
+
+
+@dataclass
+class EnsureProject(Command[ProjectInfo]):
+    """The project of a repository, made if need be.
+
+    `identity` is any stable key of the repository. If an unrelated project has the name, a free one such as `api-2`
+    is chosen; with `exact`, the name is taken to mean that project, which I must be a member of.
+    """
+
+    route = "projects/ensure"
+    name: str
+    identity: str | None = None
+    exact: bool = False
+
+
+@dataclass
+class SetProject(Command[ProjectInfo]):
+    """Change a project's settings."""
+
+    route = "projects/set"
+    project: str | None = None
+    lead: str | None = None
+    send_gate: Literal["on", "off", "strict"] | None = None
+    reserved_paths: Literal["warn", "refuse"] | None = None
+
+
+@dataclass
+class AgentSettings:
+    name: str
+    project: str
+    wake: bool
+
+
+@dataclass
+class SetAgent(Command[AgentSettings]):
+    """Switch waking on or off for one of my agents."""
+
+    route = "agents/set"
+    agent: str
+    wake: bool
+
+
+@dataclass
+class Paused:
+    paused: bool
+
+
+@dataclass
+class Pause(Command[Paused]):
+    """Pause or resume all waking and starting of my agents."""
+
+    route = "agents/pause"
+    paused: bool = True
+
+
+@dataclass
+class TokenInfo:
+    id: str
+    user: str
+    agent: str | None
+    project: str | None
+    label: str | None
+    created_at: str
+    expires_at: str | None
+    last_used_at: str | None
+    revoked: bool
+
+
+@dataclass
+class NewToken:
+    token: str
+    info: TokenInfo
+
+
+@dataclass
+class CreateToken(Command[NewToken]):
+    """A token for an agent or, without one, for the person. The project, membership and agent are made as needed.
+
+    Only an administrator may name another user, or a project that they are not a member of.
+    """
+
+    route = "tokens/create"
+    agent: str | None = None
+    project: str | None = None
+    user: str | None = None
+    label: str | None = None
+    expires_seconds: float | None = None
+
+
+@dataclass
+class Tokens:
+    tokens: list[TokenInfo]
+
+
+@dataclass
+class ListTokens(Command[Tokens]):
+    """My tokens; for an administrator, everyone's."""
+
+    route = "tokens/list"
+
+
+@dataclass
+class RevokeToken(Command[TokenInfo]):
+    """Revoke a token, given its id (`k3`) or the token itself. Its open waits end."""
+
+    route = "tokens/revoke"
+    id: str

@@ -1,0 +1,343 @@
+"""Mail, requests and the inbox."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tieline.contract.board import Item
+from tieline.contract.command import Command
+
+Kind = Literal["note", "mail", "request", "reply", "notice"]
+Speaker = Literal["peer", "outsider", "human", "teammate", "hub"]
+Presence = Literal["working", "idle", "waiting", "available", "offline"]
+ReplyStatus = Literal["completed", "clarification", "deferred", "needs_human", "error"]
+Status = Literal["completed", "clarification", "deferred", "needs_human", "error", "running", "timeout"]
+RequestType = Literal["question", "feature", "bugfix"]
+Effort = Literal["simple", "standard", "complex"]
+Outlook = Literal["working", "waiting", "waking", "idle", "available", "offline", "held", "human", "outside"]
+
+
+@dataclass
+class Receipt:
+    """Where one recipient's copy of a sent message stands."""
+
+    to: str
+    state: Literal[
+        "held", "queued", "seen", "deferred", "answered", "resolved", "cancelled", "expired", "rejected"
+    ]  # fmt: skip
+    age: str
+    status: Status | None = None
+
+
+@dataclass
+class Message:
+    """A message as one reader sees it. `content` is the part from `offset`; `next_offset` is set if more follows."""
+
+    id: str
+    kind: Kind
+    speaker: Speaker
+    from_agent: str
+    content: str
+    length: int
+    sent_at: str
+    age: str
+    from_session: str | None = None
+    offset: int = 0
+    next_offset: int | None = None
+    thread_id: str | None = None
+    thread_title: str | None = None
+    thread_resolved_at: str | None = None
+    about: str | None = None
+    reply_to: str | None = None
+    status: Status | None = None
+    request_type: RequestType | None = None
+    effort: Effort | None = None
+    topic: str | None = None
+    """What the hub knows about it: `quiet`, `final_output`, `conflict`, `question`, `needs_human`, `item`, `gate`."""
+    seen: bool = False
+    open: bool = False
+    old: bool = False
+    repeat: bool = False
+    late: bool = False
+    cancelled: bool = False
+    receipts: list[Receipt] = field(default_factory=list)
+    """Only on messages that the reader sent."""
+
+
+@dataclass
+class SessionInfo:
+    id: str
+    presence: Presence
+    client: str | None = None
+    machine: str | None = None
+    items: list[str] = field(default_factory=list)
+    waiting_on: list[str] = field(default_factory=list)
+
+
+@dataclass
+class AgentInfo:
+    name: str
+    """An address by which the reader reaches this agent."""
+    project: str
+    user: str
+    presence: Presence
+    last_active: str | None = None
+    sessions: list[SessionInfo] = field(default_factory=list)
+
+
+@dataclass
+class Identity:
+    name: str
+    user: str
+    project: str | None
+    session: str | None
+    human: bool = False
+    admin: bool = False
+
+
+@dataclass
+class Awaited:
+    """A message of mine that has no answer yet."""
+
+    id: str
+    thread_id: str | None
+    preview: str
+    receipt: Receipt
+
+
+@dataclass
+class BoardChange:
+    key: str
+    title: str
+    by: list[str]
+    changes: list[str]
+
+
+@dataclass
+class Briefing:
+    self: Identity
+    agents: list[AgentInfo]
+    claims: list[Item]
+    owed: list[str]
+    awaited: list[str]
+
+
+@dataclass
+class News:
+    """What a session had not been shown. `announced` messages are previews, and wait whole in the inbox."""
+
+    messages: list[Message] = field(default_factory=list)
+    announced: list[Message] = field(default_factory=list)
+    more_announced: int = 0
+    board: list[BoardChange] = field(default_factory=list)
+    more_board: int = 0
+    briefing: Briefing | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.messages or self.announced or self.more_announced or self.board or self.briefing)
+
+
+@dataclass
+class Destination:
+    """What will happen to a message at one recipient."""
+
+    to: str
+    outlook: Outlook
+    session: str | None = None
+    about: str | None = None
+    as_note: bool = False
+    duplicate_of: str | None = None
+
+
+@dataclass
+class Sent:
+    id: str | None
+    """None when `all` reached nobody."""
+    kind: Kind
+    recipients: list[Destination]
+    thread_id: str | None = None
+    thread_title: str | None = None
+
+
+@dataclass
+class Send(Command[Sent]):
+    """Send mail, or a note with `fyi`, to one or several addresses."""
+
+    route = "mail/send"
+    to: list[str] = field(default_factory=list)
+    content: str | None = None
+    thread: str | None = None
+    fyi: bool = False
+    draft: str | None = None
+
+
+@dataclass
+class Asked:
+    status: Status
+    thread_id: str
+    request_id: str | None
+    answer: Message | None = None
+    detail: str | None = None
+    cycle: list[str] = field(default_factory=list)
+    pending: list[Receipt] = field(default_factory=list)
+    sent: Sent | None = None
+
+
+@dataclass
+class Ask(Command[Asked]):
+    """Send a request and wait for its answer. With a thread and no content, wait on that request again."""
+
+    route = "mail/ask"
+    to: list[str] = field(default_factory=list)
+    content: str | None = None
+    thread: str | None = None
+    timeout_seconds: float = 300
+    type: RequestType | None = None
+    effort: Effort | None = None
+    draft: str | None = None
+
+
+@dataclass
+class Replied:
+    message_id: str
+    state: Literal["answered", "deferred", "resolved", "open"]
+    sent: Sent | None = None
+    status: Status | None = None
+    thread_id: str | None = None
+    thread_resolved_at: str | None = None
+    quiet: bool = False
+    late: bool = False
+
+
+@dataclass
+class Reply(Command[Replied]):
+    """Answer, defer or resolve a message. A thread's id stands for the message in it that waits for my answer."""
+
+    route = "mail/reply"
+    message_id: str
+    content: str | None = None
+    defer: bool = False
+    resolve: bool = False
+    status: ReplyStatus | None = None
+    what_to_decide: str | None = None
+    estimated_minutes: float | None = None
+
+
+@dataclass
+class Group:
+    thread_id: str | None
+    thread_title: str | None
+    messages: list[Message]
+
+
+@dataclass
+class InboxView:
+    self: Identity
+    pending: list[Message]
+    groups: list[Group]
+    deferred: list[Message]
+    waiting_on: list[Awaited]
+    claims: list[Item]
+    agents: list[AgentInfo]
+    more_unseen: int = 0
+    more_open: int = 0
+    more_waiting_on: int = 0
+    more_claims: int = 0
+    more_agents: int = 0
+
+
+@dataclass
+class Inbox(Command[InboxView]):
+    """Who I am, my unseen and open messages, what I await and hold, and who else is here."""
+
+    route = "mail/inbox"
+    all_agents: bool = False
+    offset: int = 0
+
+
+@dataclass
+class Waited:
+    ended: Literal["message", "timeout", "superseded"]
+    seconds: int
+    messages: list[Message] = field(default_factory=list)
+    more_unseen: int = 0
+
+
+@dataclass
+class Wait(Command[Waited]):
+    """Return as soon as a message for me exists."""
+
+    route = "mail/wait"
+    timeout_seconds: float = 300
+
+
+@dataclass
+class History:
+    messages: list[Message]
+    next_offset: int | None = None
+
+
+@dataclass
+class Recall(Command[History]):
+    """My history, newest first. `offset` counts messages, or characters when `message_id` is given."""
+
+    route = "mail/recall"
+    limit: int = 10
+    from_agent: str | None = None
+    thread_id: str | None = None
+    query: str | None = None
+    message_id: str | None = None
+    offset: int = 0
+
+
+@dataclass
+class Unsent:
+    id: str
+    withdrawn: list[str]
+    already_seen: list[str]
+
+
+@dataclass
+class Unsend(Command[Unsent]):
+    """Take a message back. Readers who have seen it are told instead."""
+
+    route = "mail/unsend"
+    message_id: str
+
+
+@dataclass
+class Roster:
+    self: Identity
+    agents: list[AgentInfo]
+    more_agents: int = 0
+
+
+@dataclass
+class Who(Command[Roster]):
+    """The agents that I can reach, with their presence. Consumes nothing."""
+
+    route = "agents/who"
+    all_agents: bool = False
+
+
+@dataclass
+class LogPage:
+    messages: list[Message]
+    """Oldest first, whole, each with a receipt for every recipient."""
+    cursor: str | None
+    """Pass it as `after` to continue."""
+    more: bool = False
+
+
+@dataclass
+class Log(Command[LogPage]):
+    """For a person, the messages in their projects; for an agent, its own. Consumes nothing.
+
+    Without `after`, the latest `limit` messages; `after="m0"` starts at the beginning. With `timeout_seconds`, waits
+    for a message when there is none.
+    """
+
+    route = "mail/log"
+    after: str | None = None
+    limit: int = 50
+    thread_id: str | None = None
+    timeout_seconds: float = 0

@@ -1,0 +1,41 @@
+"""The catalogue of refusals: a stable code for programs, and the HTTP status that goes with it."""
+
+STATUS = {
+    "bad_argument": 422,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "unknown_address": 404,
+    "ambiguous_address": 409,
+    "unseen_mail": 409,
+    "conflict": 409,
+    "stale_version": 409,
+    "claimed": 409,
+    "gate_closed": 403,
+    "credential": 422,
+    "too_slow": 408,
+    "too_large": 413,
+    "rate_limited": 429,
+    "over_quota": 429,
+    "relay_failed": 424,
+    "internal": 500,
+    "unavailable": 503,
+    "disk_full": 507,
+}
+
+
+class Refused(Exception):
+    """A call that was not carried out. The message says why and what to do next."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+    @property
+    def status(self) -> int:
+        return STATUS.get(self.code, 400)
+
+
+def too_long(what: str, actual: int, limit: int, advice: str) -> Refused:
+    return Refused("too_large", f"{what} has {actual:,} characters and the limit is {limit:,}. {advice}")

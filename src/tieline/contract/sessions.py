@@ -1,0 +1,120 @@
+"""What bridges and hooks say to the hub on behalf of a session."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tieline.contract.command import Command
+from tieline.contract.mail import Message, News
+from tieline.contract.wire import REPLY_BYTES
+
+ToolSet = Literal["default", "mail", "board", "crosstalk"]
+
+
+@dataclass
+class Done:
+    done: bool = True
+
+
+@dataclass
+class Confirm(Command[Done]):
+    """Report offers that were handed over, and offers that were not and go back to the queue."""
+
+    route = "sessions/confirm"
+    offers: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Watched:
+    session: str
+    nudge: bool = False
+    """Wake the window now. The hub coalesces, backs off and caps, so the bridge keeps no such state."""
+    pushes: list[Message] = field(default_factory=list)
+    cursor: int = 0
+
+
+@dataclass
+class Watch(Command[Watched]):
+    """A bridge's long poll. The session is live while it is open, and lapses in seconds if it breaks off.
+
+    `wake` names the bridge's route to its idle window; leave it out when there is none, or when it has failed. With
+    `channel`, unseen mail, requests and replies after `cursor` come back as `pushes`. Nothing is consumed.
+    """
+
+    route = "sessions/watch"
+    wake: str | None = None
+    channel: bool = False
+    cursor: int = 0
+    timeout_seconds: float = 50
+
+
+@dataclass
+class End(Command[Done]):
+    """End the session cleanly: its claims are released and its open mail goes back to the agent."""
+
+    route = "sessions/end"
+
+
+@dataclass
+class Hooked:
+    """What a hook hands to its client. With no news, `context` is empty and both flags are false."""
+
+    context: str = ""
+    block: bool = False
+    """At `stop`: keep the agent going, with `context` as the reason."""
+    deny: bool = False
+    """At `before_edit`: refuse the edit, with `context` as the reason."""
+    reserved: list[str] = field(default_factory=list)
+    news: News | None = None
+
+
+@dataclass
+class Hook(Command[Hooked]):
+    """A coding client's event. `context` in the result stays under 9,000 bytes and must be confirmed like any news.
+
+    `start` (also after compaction and `/clear`) gives the briefing. `paths` are relative to the repository, with
+    forward slashes: about to be edited at `before_edit`, just edited at `tool`. `stop` holds the agent once for unseen
+    mail, and otherwise marks it idle; `idle` only marks it.
+    """
+
+    route = "sessions/hook"
+    event: Literal["start", "prompt", "before_edit", "tool", "stop", "idle"]
+    paths: list[str] = field(default_factory=list)
+    tools: ToolSet = "default"
+
+
+@dataclass
+class ToolList:
+    tools: list[dict[str, Any]]
+    instructions: str
+
+
+@dataclass
+class ListTools(Command[ToolList]):
+    """The MCP definitions of a tool set."""
+
+    route = "tools/list"
+    tools: ToolSet = "default"
+    max_bytes: int = REPLY_BYTES
+
+
+@dataclass
+class ToolReply:
+    content: list[dict[str, Any]]
+    isError: bool = False
+
+
+@dataclass
+class CallTool(Command[ToolReply]):
+    """An MCP tool call without the MCP transport: the bridge's route. The result is MCP's, news included.
+
+    A refusal is a 200 with `isError`. `max_wait` is how long the client lets a call run.
+    """
+
+    route = "tools/call"
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    tools: ToolSet = "default"
+    format: Literal["text", "json"] = "text"
+    max_bytes: int = REPLY_BYTES
+    max_wait: float | None = None

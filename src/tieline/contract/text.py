@@ -1,0 +1,45 @@
+"""Keeping a user's text from passing for anything else."""
+
+import re
+
+_CONTROL = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+
+
+def fenced(body: str) -> str:
+    """The body, unchanged, between two runs of backticks longer than any inside it."""
+    longest = max(map(len, re.findall("`+", body)), default=0) if "```" in body else 0
+    if longest < 20:
+        fence = "`" * max(3, longest + 1)
+    else:
+        # A body made of backticks would triple in size, so it gets a label that it does not contain.
+        taken = set(re.findall(r"~~~end-(\d+)", body))
+        fence = f"~~~end-{next(n for n in range(len(taken) + 1) if str(n) not in taken)}~~~"
+    return f"{fence}\n{body}\n{fence}"
+
+
+def one_line(text: str, most: int = 200) -> str:
+    """Text for a title or a preview: no line breaks, no control characters, at most `most` characters."""
+    line = " ".join(re.sub(f"[{_CONTROL}]", " ", text[: most * 4]).split())
+    return line if len(line) <= most and len(text) <= most * 4 else line[: most - 1] + "…"
+
+
+def quoted(text: str, most: int = 80) -> str:
+    """A user's words inside one of the hub's sentences."""
+    return '"' + one_line(text, most).encode(errors="replace").decode().replace('"', "'") + '"'
+
+
+def for_terminal(text: str) -> str:
+    """Text in which every character that a terminal would obey is spelled out instead."""
+    return re.sub(f"[{_CONTROL}]", lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def duration(seconds: float) -> str:
+    """`45s`, `12m`, `3h`, `3d`."""
+    for unit, size in (("d", 86_400), ("h", 3_600), ("m", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)}{unit}"
+    return f"{max(0, int(seconds))}s"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

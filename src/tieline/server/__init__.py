@@ -1,0 +1,1 @@
+"""The ASGI app: MCP, the JSON API and the console."""

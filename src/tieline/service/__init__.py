@@ -1,0 +1,1 @@
+"""The call pipeline, waiting and background upkeep."""

@@ -1,0 +1,1 @@
+"""Schema, migrations, transactions and file storage."""
