@@ -1,0 +1,23 @@
+"""Programs and services that some suites need."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+TOOLS = Path(os.environ.get("TIELINE_TEST_TOOLS") or Path(__file__).parents[2] / ".tools")
+"""Where `.ci/run` installs programs for the tests."""
+
+
+def missing(what):
+    """Skip for want of `what`. In CI that is a failure."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"missing in CI: {what}")
+    pytest.skip(f"missing: {what}")
+
+
+def program(name, *folders):
+    """The path of a program, from `folders` or PATH."""
+    path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
+    return shutil.which(name, path=path) or missing(f"{name} (.ci/run installs it)")
