@@ -1,0 +1,148 @@
+"""What the bridge, the command hook, setup and the runner ask of a coding client.
+
+The bridge and every command hook import this, so it imports nothing that Python has not loaded already.
+"""
+
+from __future__ import annotations
+
+import os
+
+from tieline.contract import wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from tieline.edge.setup.model import Change, Target
+
+    Json = dict[str, Any]
+
+SERVER = "tieline"
+"""The name of the MCP server in every client's config."""
+
+CALL_SECONDS = 3_660
+"""The time limit that setup gives a client's calls: the longest wait, and a minute."""
+
+
+class Identity:
+    """On whose behalf a call is made."""
+
+    __slots__ = ("session", "subagent", "window")
+
+    def __init__(self, session: str | None = None, window: str | None = None, subagent: bool = False) -> None:
+        self.session = session
+        self.window = window
+        self.subagent = subagent
+
+    def headers(self) -> dict[str, str]:
+        values = {wire.SESSION: self.session, wire.WINDOW: self.window, wire.SUBAGENT: "1" if self.subagent else None}
+        return {name: value for name, value in values.items() if value}
+
+
+class Outcome:
+    """What a headless run printed: the conversation to resume, its final words, and the cause if it failed."""
+
+    __slots__ = ("conversation", "error", "output")
+
+    def __init__(self, conversation: str | None = None, output: str = "", error: str | None = None) -> None:
+        self.conversation = conversation
+        self.output = output
+        self.error = error
+
+
+class Adapter:
+    """A client that names no conversation, has no hooks and cannot be woken. Each client overrides what it can do."""
+
+    name = "generic"
+    title = "Any MCP client"
+    programs: tuple[str, ...] = ()
+    """Commands by which setup finds the client on PATH."""
+
+    max_wait: float = 55
+    """How long a call may wait when `--max-wait` is not given: just under the client's own default limit."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.environ = environ
+        self.window: str | None = None
+        self.session: str | None = None
+        self.start()
+
+    # Identity
+
+    def start(self) -> None:
+        """Learn what the environment says of the window and its conversation."""
+        self.session = os.urandom(16).hex()
+
+    @property
+    def identity(self) -> Identity | None:
+        """The session that this bridge keeps alive, wakes and ends; None while it is unknown. Calls can change it."""
+        known = self.session or self.window or self.environ.get("TIELINE_SESSION")
+        return self._identity(self.session) if known else None
+
+    def identify(self, arguments: Json, meta: Json) -> Identity:
+        """Who makes this tool call. Arguments that a hook added to say so are removed from `arguments`."""
+        return self._identity(self.session)
+
+    def shell_identity(self) -> Identity:
+        """The session of a `tieline` command that the model runs in this client's shell."""
+        return self._identity(self.session)
+
+    def _identity(self, session: str | None, subagent: bool = False) -> Identity:
+        if chosen := self.environ.get("TIELINE_SESSION"):
+            return Identity(chosen, None, subagent)
+        return Identity(session, self.window, subagent)
+
+    # Hooks
+
+    def hook_request(self, event: Json, meta: Json) -> tuple[Identity, Json] | None:
+        """The `sessions/hook` body (less `tools`) for a client's event, or None if the hub need not hear of it."""
+        return None
+
+    def hook_output(self, event: Json, result: Json) -> str:
+        """What to hand the client, given the hub's result, or `{}` if there is none. Empty when there is no news."""
+        return ""
+
+    # Waking
+
+    def wake_route(self) -> str | None:
+        """The name of the way to this window while it is idle, if there is one just now."""
+        return None
+
+    def wake(self, nudge: str) -> bool:
+        """Start a turn with `nudge`. False if the route did not take it. May block for some seconds."""
+        return False
+
+    # Setup
+
+    def changes(self, target: Target) -> list[Change]:
+        """What setup puts into the client's files."""
+        return []
+
+    def notes(self, target: Target) -> list[str]:
+        """What the user should know of those changes."""
+        return []
+
+    def approvals(self, target: Target) -> list[str]:
+        """Steps that the user still owes the client, which Tieline never takes for them."""
+        return []
+
+    # Headless runs
+
+    def headless(self, conversation: str | None = None, flags: Sequence[str] = ()) -> list[str] | None:
+        """The command for one turn, with the prompt on standard input and only Tieline's tools allowed.
+
+        It resumes `conversation` if given. `flags` are the user's own. None if the client cannot be run this way.
+        """
+        return None
+
+    def outcome(self, stdout: str) -> Outcome:
+        """Read what the command from `headless` printed."""
+        return Outcome(output=stdout.strip())
+
+
+def text_of(data: object, *path: str) -> str | None:
+    """The non-empty string at `path` inside JSON that a client sent, whatever shape that has."""
+    for key in path:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, str) and data else None

@@ -1,0 +1,5 @@
+"""claude."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter

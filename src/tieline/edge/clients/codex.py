@@ -1,0 +1,5 @@
+"""codex."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter

@@ -1,0 +1,5 @@
+"""cursor."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter

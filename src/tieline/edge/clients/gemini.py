@@ -1,0 +1,5 @@
+"""gemini."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter

@@ -1,0 +1,5 @@
+"""generic."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter

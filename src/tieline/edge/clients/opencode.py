@@ -1,0 +1,5 @@
+"""opencode."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter

@@ -1,0 +1,5 @@
+"""vscode."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter

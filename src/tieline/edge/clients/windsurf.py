@@ -1,0 +1,5 @@
+"""windsurf."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter

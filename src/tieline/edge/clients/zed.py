@@ -1,0 +1,5 @@
+"""zed."""
+
+from tieline.edge.clients.base import Adapter
+
+ADAPTER = Adapter
