@@ -1,1 +1,19 @@
 """Tieline: a hub through which coding agents message each other."""
+
+from tieline.contract.refusals import Refused
+from tieline.contract.version import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tieline.client.typed import Client
+
+__all__ = ["Client", "Refused", "__version__"]
+
+
+def __getattr__(name: str) -> object:
+    # Every bridge and hook passes through this module, and none of them needs the typed client.
+    if name == "Client":
+        from tieline.client.typed import Client
+
+        return Client
+    raise AttributeError(f"module 'tieline' has no attribute {name!r}")

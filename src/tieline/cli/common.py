@@ -1,0 +1,136 @@
+"""What the commands share: who is acting, reading text, and printing what others wrote."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from tieline.client.transport import Answer, Transport
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+from tieline.contract.text import for_terminal, one_line
+from tieline.edge import clients, credentials
+from tieline.edge.decoding import decode
+
+F = TypeVar("F", bound=Callable[..., Any])
+Json = dict[str, Any]
+
+_STDIN_BYTES = 8 * 1024 * 1024
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _keep(ctx: click.Context, parameter: click.Parameter, value: str | None) -> None:
+    if value:
+        ctx.meta[f"tieline.{parameter.name}"] = value
+
+
+def _chosen(name: str) -> str | None:
+    context = click.get_current_context(silent=True)
+    return context.meta.get(f"tieline.{name}") if context else None
+
+
+def _for_connect(*names: str, metavar: str, help: str) -> Callable[[F], F]:
+    """An option that `connect` reads, and that the command's function therefore does not take."""
+    return click.option(*names, metavar=metavar, help=help, expose_value=False, callback=_keep)
+
+
+def url_option(command: F) -> F:
+    return _for_connect("--url", metavar="URL", help="The hub; by default TIELINE_URL, the repository's or the local.")(
+        command
+    )
+
+
+def hub_options(command: F) -> F:
+    """`--url` and `--project`."""
+    return _for_connect("--project", metavar="NAME", help="The project; by default this repository's.")(
+        url_option(command)
+    )
+
+
+def acting_options(command: F) -> F:
+    """`--url`, `--project` and `--as`."""
+    return _for_connect("--as", "agent", metavar="AGENT", help="Act as this agent of yours.")(hub_options(command))
+
+
+def connect(agent: str | None = None, *, project: str | None = None, start: bool = True) -> Transport:
+    """Act as the owner of TIELINE_TOKEN, else as the agent whose shell this is, else as the person."""
+    agent = agent or _chosen("agent")
+    shell = None if agent else clients.of_shell()
+    client = shell.name if shell and not os.environ.get("TIELINE_TOKEN", "").strip() else None
+    transport = credentials.connect(
+        agent, client=client, project=project or _chosen("project"), url=_chosen("url"), start=start
+    )
+    if session := os.environ.get("TIELINE_SESSION"):
+        transport.headers[wire.SESSION] = session
+    elif shell:
+        transport.headers.update(shell.shell_identity().headers())
+    elif agent:
+        # A token alone would name a new session whenever it is replaced.
+        transport.headers[wire.SESSION] = "shell"
+    return transport
+
+
+def run(route: str, body: Json, as_json: bool) -> Any:
+    """Run a command that the hub words for a terminal, print its answer and news, and return its result."""
+    transport = connect()
+    answer = transport.call(route, body, text=not as_json)
+    show(transport, answer, as_json)
+    return answer.result
+
+
+def show(transport: Transport, answer: Answer, as_json: bool) -> None:
+    """Print an answer, and only then let the hub count its messages as seen. A refusal exits with 1."""
+    try:
+        if as_json:
+            echo_json({**({"error": answer.error} if answer.error else answer.result), "news": answer.news})
+        if answer.error:
+            echo(answer.text or f"Refused: {answer.error['message']}", err=True)
+        elif not as_json:
+            echo(answer.text)
+    except OSError:
+        transport.confirm(answer.offer, failed=True)
+        raise
+    transport.confirm(answer.offer)
+    if answer.error:
+        raise click.exceptions.Exit(1)
+
+
+def read_text(text: str | None) -> str | None:
+    """The text of an argument, where `-` stands for standard input."""
+    if text != "-":
+        return text
+    data = sys.stdin.buffer.read(_STDIN_BYTES + 1) if sys.stdin else b""
+    if len(data) > _STDIN_BYTES:
+        raise Refused("too_large", "Standard input holds over 8 MiB. Store it with `tieline upload` and send the path.")
+    try:
+        return decode(data)
+    except ValueError as error:
+        raise Refused(
+            "bad_argument",
+            f"Cannot read standard input: {error}. Convert it to UTF-8, or store it with `tieline upload`.",
+        ) from error
+
+
+def echo(text: str, *, err: bool = False) -> None:
+    """Print a line in which nothing can steer the terminal."""
+    click.echo(for_terminal(text), err=err)
+
+
+def echo_json(value: Any) -> None:
+    """Print JSON in ASCII, which is safe in any terminal and under any encoding."""
+    click.echo(json.dumps(value, indent=2 if sys.stdout and sys.stdout.isatty() else None))
+
+
+def echo_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns, a line for each row. None shows as a dash."""
+    cells = [[heading.upper() for heading in headings]]
+    cells += [["-" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        echo("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,1 @@
+"""The client of the hub's HTTP API. Standard library only."""

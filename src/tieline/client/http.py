@@ -1,0 +1,189 @@
+"""As much of HTTP/1.1 as a hub's client needs. Importing `http.client` takes longer than a whole hook may."""
+
+from __future__ import annotations
+
+import socket
+
+from tieline.client.address import Address, quote
+from tieline.contract.refusals import Refused
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+    from typing import IO
+
+CHUNK = 64 * 1024
+_MOST_HEADERS = 200
+_MOST_BYTES = 256 * 1024 * 1024
+
+
+class NotHttp(OSError):
+    """The peer's bytes are not an HTTP response."""
+
+
+class Connection:
+    """One socket, for one exchange at a time. Any fault of the network is an `OSError`."""
+
+    def __init__(self, address: Address, timeout: float, ca_file: str | None = None) -> None:
+        self.address = address
+        self.reusable = True
+        try:
+            # Bytes, because a str makes the resolver import the IDNA tables.
+            host = address.host.encode("ascii" if address.host.isascii() else "idna")
+        except UnicodeError as error:
+            raise Refused("bad_argument", f"{address.host!a} is not a host name. Correct the hub's URL.") from error
+        self._socket = socket.create_connection((host, address.port), timeout)  # type: ignore[arg-type]
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if not address.loopback:
+            _notice_silent_loss(self._socket)
+        if address.secure:
+            self._socket = _secured(self._socket, address, ca_file)
+        self._reader = self._socket.makefile("rb", CHUNK)
+        self._host = address.authority.replace(address.host, host.decode())
+
+    def request(
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes | IO[bytes], timeout: float
+    ) -> Response:
+        """Send a request and read the head of its response. A file is sent whole, from its start."""
+        self.reusable = False
+        self._socket.settimeout(timeout)
+        length = len(body) if isinstance(body, bytes) else body.seek(0, 2)
+        lines = [f"{method} {self.address.prefix}{path} HTTP/1.1", f"Host: {self._host}", f"Content-Length: {length}"]
+        for name, value in headers.items():
+            lines.append(f"{name}: {value if value.isascii() and value.isprintable() else quote(value)}")
+        head = "\r\n".join([*lines, "", ""]).encode()
+        try:
+            if isinstance(body, bytes):
+                self._socket.sendall(head + body)
+            else:
+                self._socket.sendall(head)
+                self._send_file(body, length)
+        except ConnectionError:
+            # A hub that refuses a large body answers and hangs up before the body has left.
+            return Response(self, self._reader, keep=False)
+        return Response(self, self._reader, keep=True)
+
+    def _send_file(self, file: IO[bytes], length: int) -> None:
+        file.seek(0)
+        while length:
+            chunk = file.read(min(length, CHUNK))
+            if not chunk:
+                raise Refused("conflict", "The file shrank while it was being sent. Send it again once it is written.")
+            self._socket.sendall(chunk)
+            length -= len(chunk)
+
+    def interrupt(self) -> None:
+        """End the exchange from another thread."""
+        try:  # noqa: SIM105
+            socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+        except OSError:
+            pass
+
+    def close(self) -> None:
+        self.reusable = False
+        self._reader.close()
+        self._socket.close()
+
+
+class Response:
+    """A status, headers under lower-case names, and a body that can be read once."""
+
+    def __init__(self, connection: Connection, reader: IO[bytes], keep: bool) -> None:
+        self.connection = connection
+        self._reader = reader
+        self.status = 100
+        while self.status < 200:
+            version, _, rest = self._line().partition(" ")
+            if not version.startswith("HTTP/1."):
+                raise NotHttp("the program at that address does not speak HTTP")
+            self.status = _number(rest[:3], 10)
+            self.headers = self._fields()
+        self._keep = keep and version == "HTTP/1.1" and "close" not in self.headers.get("connection", "").lower()
+
+    def chunks(self) -> Iterator[bytes]:
+        """The body, piece by piece. One that breaks off raises `ConnectionError`."""
+        if "chunked" in self.headers.get("transfer-encoding", "").lower():
+            while size := _number(self._line().partition(";")[0], 16):
+                yield from self._exactly(size)
+                self._line()
+            self._fields()
+        elif "content-length" in self.headers:
+            yield from self._exactly(_number(self.headers["content-length"], 10))
+        elif self.status not in (204, 304):
+            self._keep = False
+            yield from iter(lambda: self._reader.read(CHUNK), b"")
+        self.connection.reusable = self._keep
+
+    def read(self, most: int = _MOST_BYTES) -> bytes:
+        pieces = []
+        for piece in self.chunks():
+            pieces.append(piece)
+            most -= len(piece)
+            if most < 0:
+                raise NotHttp("the answer is too large to be a hub's")
+        return b"".join(pieces)
+
+    def _exactly(self, size: int) -> Iterator[bytes]:
+        while size:
+            piece = self._reader.read(min(size, CHUNK))
+            if not piece:
+                raise ConnectionError("the connection closed in the middle of the answer")
+            size -= len(piece)
+            yield piece
+
+    def _line(self) -> str:
+        line = self._reader.readline(CHUNK)
+        if not line.endswith(b"\n"):
+            raise ConnectionError("the connection closed before the answer")
+        return line.decode("latin-1").strip()
+
+    def _fields(self) -> dict[str, str]:
+        fields: dict[str, str] = {}
+        for _ in range(_MOST_HEADERS):
+            name, colon, value = self._line().partition(":")
+            if not colon:
+                return fields
+            fields[name.lower()] = value.strip()
+        raise NotHttp("the answer has too many headers")
+
+
+def _number(text: str, base: int) -> int:
+    try:
+        number = int(text, base)
+    except ValueError:
+        number = -1
+    if number < 0:
+        raise NotHttp("the answer is not valid HTTP")
+    return number
+
+
+def _notice_silent_loss(plain: socket.socket) -> None:
+    """A wait is silent for up to an hour, so only keep-alive probes can tell that the network has changed under it."""
+    plain.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in (("TCP_KEEPIDLE", 20), ("TCP_KEEPALIVE", 20), ("TCP_KEEPINTVL", 5), ("TCP_KEEPCNT", 4)):
+        try:
+            plain.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+        except (AttributeError, OSError):
+            continue
+
+
+def _secured(plain: socket.socket, address: Address, ca_file: str | None) -> socket.socket:
+    import ssl
+
+    context = ssl.create_default_context()
+    try:
+        if ca_file:
+            context.load_verify_locations(ca_file)
+    except OSError as error:
+        plain.close()
+        raise Refused(
+            "bad_argument", f"Cannot read certificates from {ca_file}: {error}. Point TIELINE_CA_FILE at a PEM file."
+        ) from error
+    try:
+        return context.wrap_socket(plain, server_hostname=address.host)
+    except ssl.SSLCertVerificationError as error:
+        raise Refused(
+            "forbidden",
+            f"The certificate of {address.url} is not trusted ({error.verify_message}), so nothing was sent. "
+            "If a private authority signed it, set TIELINE_CA_FILE to that authority's PEM file.",
+        ) from error

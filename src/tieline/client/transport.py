@@ -1,0 +1,359 @@
+"""Calls to a hub as plain dicts: kept connections, idempotency keys, retries and confirmations."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import sys
+import time
+
+from tieline.client.address import Address
+from tieline.client.http import Connection, NotHttp, Response
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+from tieline.contract.version import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import IO, Any, TypeVar
+
+    Json = dict[str, Any]
+    Headers = Mapping[str, str]
+    T = TypeVar("T")
+
+_TRY_AGAIN = (502, 503, 504)
+_FIRST_CONTACT_SECONDS = 1.0
+_RESTART_GRACE_SECONDS = 3.0
+_CONNECT_SECONDS = 10.0
+_MOST_IDLE = 8
+_warned: set[str] = set()
+
+
+class Unreachable(Refused):
+    """The hub did not answer. `sent` says whether the call may have been carried out all the same."""
+
+    def __init__(self, message: str, sent: bool = False) -> None:
+        super().__init__("unavailable", message)
+        self.sent = sent
+
+
+class Cancelled(Exception):
+    """The caller gave the call up."""
+
+
+class Cancel:
+    """Lets one thread give up the call that another is making."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        self._connection: Connection | None = None
+        self._lock = _thread.allocate_lock()
+        self._asleep = _thread.allocate_lock()
+        self._asleep.acquire()
+
+    def request(self) -> None:
+        with self._lock:
+            if not self.requested:
+                self.requested = True
+                self._asleep.release()
+            if self._connection:
+                self._connection.interrupt()
+
+    def sleep(self, seconds: float) -> None:
+        """Sleep, unless or until the call is given up."""
+        if not self.requested:
+            self._asleep.acquire(timeout=seconds)
+
+    def guard(self, connection: Connection | None) -> None:
+        with self._lock:
+            if connection and self.requested:
+                raise Cancelled
+            self._connection = connection
+
+
+class Answer:
+    """What the hub said. A refusal is an answer too, because news rides under it."""
+
+    def __init__(self, envelope: Json) -> None:
+        self.result: Any = envelope.get("result")
+        self.error: Json | None = envelope.get("error")
+        self.news: Json | None = envelope.get("news")
+        self.offer: str | None = envelope.get("offer")
+        self.text: str = envelope.get("text") or ""
+
+    def unwrap(self) -> Any:
+        """The result, or the refusal raised."""
+        if self.error:
+            raise Refused(self.error["code"], self.error["message"])
+        return self.result
+
+
+class Transport:
+    """One token at one hub. Threads may share it.
+
+    `patience` is how long a hub that has answered before may stay away until calls fail, and `timeout` how long it may
+    think. `dial` opens connections in place of `url`; its argument says whether it may start a hub to do so.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str | None,
+        *,
+        headers: Headers | None = None,
+        ca_file: str | None = None,
+        patience: float = 30,
+        timeout: float = 30,
+        dial: Callable[[bool], Connection] | None = None,
+    ) -> None:
+        self.address = Address(url)
+        self.token = token.strip() if token else None
+        self.headers = dict(headers or {})
+        self.ca_file = ca_file or os.environ.get("TIELINE_CA_FILE") or None
+        self.patience = patience
+        self.timeout = timeout
+        self.dial = dial
+        self._idle: list[Connection] = []
+        self._handed_over: dict[str, tuple[str | None, str | None]] = {}
+        self._lock = _thread.allocate_lock()
+        self._has_answered = False
+        self._away_since: float | None = None
+        if self.token and not (self.token.isascii() and self.token.isprintable() and " " not in self.token):
+            raise Refused("unauthorized", "The token holds spaces or other stray characters. Copy it again.")
+        if self.token and not (dial or self.address.secure or self.address.loopback):
+            warn(f"the token travels unencrypted to {self.url}. Use https unless you trust the whole network.")
+
+    @property
+    def url(self) -> str:
+        return self.address.url
+
+    def result(self, route: str, body: Json | None = None, **options: Any) -> Any:
+        """The result of a command, or its refusal raised. News is left with the hub."""
+        headers = {wire.NEWS: "off", **options.pop("headers", {})}
+        return self.call(route, body, headers=headers, **options).unwrap()
+
+    def call(
+        self,
+        route: str,
+        body: Json | None = None,
+        *,
+        headers: Headers | None = None,
+        text: bool = False,
+        wait: float | None = None,
+        key: str | None = None,
+        cancel: Cancel | None = None,
+        patience: float | None = None,
+        start: bool = True,
+    ) -> Answer:
+        """Run a command. Once its answer has been shown, pass the answer's `offer` to `confirm`.
+
+        `wait` is how long the hub may park the call, by default the body's `timeout_seconds`.
+        """
+        body = body or {}
+        fields = self._fields(headers, key)
+        session = fields.get(wire.SESSION), fields.get(wire.WINDOW)
+        with self._lock:
+            confirming = [offer for offer, owner in self._handed_over.items() if owner == session]
+        fields[wire.CONFIRM] = ",".join(confirming) or "-"
+        fields["Content-Type"] = "application/json"
+        path = wire.API + route + ("?text=shell" if text else "")
+        data = json.dumps(body, separators=(",", ":")).encode()
+        wait = body.get("timeout_seconds") or 0 if wait is None else wait
+        answer = self._persist("POST", path, fields, data, self._answer, wait, cancel, patience, start)
+        if confirming and not answer.error:
+            with self._lock:
+                for offer in confirming:
+                    self._handed_over.pop(offer, None)
+        return answer
+
+    def handed_over(self, offer: str, headers: Headers | None = None) -> None:
+        """Note that an offer was shown. Every later call of its session says so, until one gets through."""
+        fields = {**self.headers, **(headers or {})}
+        with self._lock:
+            self._handed_over[offer] = fields.get(wire.SESSION), fields.get(wire.WINDOW)
+
+    def confirm(self, offer: str | None, headers: Headers | None = None, *, failed: bool = False) -> None:
+        """Tell the hub now that an offer was shown, or that it was not. If that fails, the offer lapses by itself."""
+        if not offer:
+            return
+        if not failed:
+            self.handed_over(offer, headers)
+        try:
+            self.result(
+                "sessions/confirm", {"failed" if failed else "offers": [offer]}, headers=headers or {}, start=False
+            )
+        except Refused:
+            return
+
+    def upload(self, method: str, path: str, file: IO[bytes], headers: Headers | None = None) -> Answer:
+        """Stream a seekable file as the body of a request that is answered like a command. News is left out."""
+        return self._persist(method, path, self._fields({wire.NEWS: "off", **(headers or {})}), file, self._answer)
+
+    def download(self, path: str, file: IO[bytes], headers: Headers | None = None) -> dict[str, str]:
+        """Stream the body of a GET into an empty, seekable file, and return the response's headers."""
+
+        def save(response: Response) -> dict[str, str]:
+            if response.status != 200:
+                self._answer(response).unwrap()
+                raise NotHttp(f"HTTP {response.status} in place of the file")
+            file.seek(0)
+            for chunk in response.chunks():
+                try:
+                    file.write(chunk)
+                except OSError as error:
+                    raise Refused("disk_full", f"Cannot save the file: {error.strerror}. Free some space.") from error
+            file.truncate()
+            return response.headers
+
+        return self._persist("GET", path, self._fields(headers), b"", save)
+
+    def health(self) -> Json:
+        """The hub's `/healthz`. No token is sent."""
+        return self._persist("GET", "/healthz", {}, b"", health_of, patience=0, start=False)
+
+    def close(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.close()
+
+    def _fields(self, headers: Headers | None, key: str | None = None) -> dict[str, str]:
+        fields = {"User-Agent": f"tieline/{__version__}", wire.IDEMPOTENCY: key or new_key(), **self.headers}
+        fields.update(headers or {})
+        if self.token:
+            fields["Authorization"] = "Bearer " + self.token
+        return fields
+
+    def _answer(self, response: Response) -> Answer:
+        envelope = _object(response.read())
+        error = envelope.get("error")
+        if ("result" in envelope and not error) or (isinstance(error, dict) and {"code", "message"} <= error.keys()):
+            return Answer(envelope)
+        moved = f" to {response.headers['location']!a}" if "location" in response.headers else ""
+        raise Refused(
+            "too_large" if response.status == 413 else "not_found",
+            f"{self.url} answered HTTP {response.status}{moved}, and not as a Tieline {__version__} hub does. "
+            "Check the hub's URL, its version and any proxy in front of it.",
+        )
+
+    def _persist(
+        self,
+        method: str,
+        path: str,
+        fields: dict[str, str],
+        body: bytes | IO[bytes],
+        read: Callable[[Response], T],
+        wait: float = 0,
+        cancel: Cancel | None = None,
+        patience: float | None = None,
+        start: bool = True,
+    ) -> T:
+        """Repeat one request under one key until it is answered, or the hub has been away for too long."""
+        cancel = cancel or Cancel()
+        patience = self.patience if patience is None else patience
+        wait = min(wait, 10**6)
+        began = time.monotonic()
+        broke_at: float | None = None
+        pause = 0.02
+        while True:
+            attempt = time.monotonic()
+            with self._lock:
+                connection = self._idle.pop() if self._idle else None
+            kept = connection is not None
+            try:
+                # A hub that went away under this call may be on its way back, with flags that a new one would lack.
+                connection = connection or self._connect(
+                    start and (broke_at is None or attempt - broke_at > _RESTART_GRACE_SECONDS)
+                )
+                cancel.guard(connection)
+                response = connection.request(method, path, fields, body, wait + self.timeout)
+                if response.status not in _TRY_AGAIN:
+                    value = read(response)
+                    self._has_answered, self._away_since = True, None
+                    return value
+                error = _object(response.read()).get("error")
+                self._has_answered = True
+                cause = str(error.get("message")) if isinstance(error, dict) else f"HTTP {response.status}"
+                kept = False
+            except OSError as fault:
+                cause = fault.strerror or str(fault)
+                kept = kept and not isinstance(fault, TimeoutError)
+                self.close()
+            finally:
+                cancel.guard(None)
+                if connection:
+                    self._put_back(connection, cancel)
+            if cancel.requested:
+                raise Cancelled
+            now = time.monotonic()
+            # The hub closes connections that idle, which shows only when one is next used.
+            merely_stale = kept and now - attempt < 0.05
+            if connection and not merely_stale:
+                broke_at = now
+            if wait and connection and now - attempt > _FIRST_CONTACT_SECONDS and now < began + wait:
+                self._has_answered, self._away_since = True, now
+            away_since = self._away_since = self._away_since or attempt
+            deadline = began + min(patience, _FIRST_CONTACT_SECONDS)
+            if self._has_answered or broke_at or (self.dial and start):
+                deadline = max(deadline, min(away_since, began + wait) + patience)
+            if not merely_stale:
+                if now >= deadline:
+                    raise self._unreachable(cause, broke_at is not None)
+                cancel.sleep(pause)
+                pause = min(pause * 2, 0.5)
+            if broke_at:
+                fields[wire.WAITED] = f"{time.monotonic() - began:.3f}"
+
+    def _connect(self, start: bool) -> Connection:
+        if not self.dial:
+            return Connection(self.address, min(self.timeout, _CONNECT_SECONDS), self.ca_file)
+        connection = self.dial(start)
+        self.address = connection.address
+        return connection
+
+    def _put_back(self, connection: Connection, cancel: Cancel) -> None:
+        with self._lock:
+            if connection.reusable and not cancel.requested and len(self._idle) < _MOST_IDLE:
+                self._idle.append(connection)
+                return
+        connection.close()
+
+    def _unreachable(self, cause: str, sent: bool) -> Unreachable:
+        doubt = "The call may have been carried out; look before repeating it. " if sent else ""
+        return Unreachable(
+            f"Cannot reach the hub at {self.url}: {cause.rstrip('.')}. {doubt}"
+            "Try again shortly; if it lasts, `tieline doctor` names the fix.",
+            sent,
+        )
+
+
+def health_of(response: Response) -> Json:
+    """The body of a response to `GET /healthz`, if a Tieline hub wrote it."""
+    health = _object(response.read(most=65_536))
+    if health.get("name") != "tieline":
+        raise NotHttp("the program at that address is not a Tieline hub")
+    return health
+
+
+def new_key() -> str:
+    return os.urandom(12).hex()
+
+
+def warn(text: str) -> None:
+    """Say something on standard error, once in the life of the process."""
+    if text not in _warned:
+        _warned.add(text)
+        try:
+            print(f"tieline: {text}", file=sys.stderr, flush=True)
+        except OSError:
+            return
+
+
+def _object(data: bytes) -> Json:
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,1 @@
+"""What runs beside a coding client. It reaches the hub only over HTTP."""

@@ -1,0 +1,1 @@
+"""`tieline mcp`: MCP on standard input and output, forwarded to the hub."""

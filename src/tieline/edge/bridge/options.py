@@ -1,0 +1,52 @@
+"""The flags of `tieline mcp`, read without click."""
+
+from __future__ import annotations
+
+from tieline.contract import wire
+from tieline.contract.tools import SETS
+from tieline.edge import clients
+
+LEAST_BYTES = 10_000
+MOST_WAIT = 86_400
+
+
+class Options:
+    def __init__(
+        self,
+        agent: str | None = None,
+        tools: str = "default",
+        channel: bool = False,
+        client: str | None = None,
+        max_bytes: int = wire.REPLY_BYTES,
+        max_wait: float | None = None,
+    ) -> None:
+        self.agent = agent
+        self.tools = tools
+        self.channel = channel
+        self.client = client
+        self.max_bytes = max_bytes
+        self.max_wait = max_wait
+
+
+def parse(arguments: list[str]) -> Options | None:
+    """The options, if they are written as setup writes them. For anything else, None: click reads or explains it."""
+    options = Options()
+    words = iter(arguments)
+    for flag in words:
+        value = "" if flag == "--channel" else next(words, "")
+        number = int(value) if value.isdecimal() and len(value) < 10 else 0
+        if flag == "--channel":
+            options.channel = True
+        elif flag == "--agent" and value and not value.startswith("-"):
+            options.agent = value
+        elif flag == "--tools" and value in SETS:
+            options.tools = value
+        elif flag == "--client" and value in clients.NAMES:
+            options.client = value
+        elif flag == "--max-bytes" and number >= LEAST_BYTES:
+            options.max_bytes = number
+        elif flag == "--max-wait" and 1 <= number <= MOST_WAIT:
+            options.max_wait = number
+        else:
+            return None
+    return options

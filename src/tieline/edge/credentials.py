@@ -1,0 +1,260 @@
+"""Which hub to call, and with which token.
+
+Tokens are filed under the hub that issued them and are looked up by the hub about to be called. So a repository's
+`.tieline.toml` can choose the hub, but cannot make a stored token go anywhere new.
+"""
+
+from __future__ import annotations
+
+import os
+from binascii import crc32
+
+from tieline.client.address import Address, quote
+from tieline.client.transport import Transport, Unreachable
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+from tieline.edge import home, local_hub, repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+LOCAL = "local"
+_STORE = "credentials.json"
+_STORE_LOCK = "credentials.lock"
+
+
+def hub_url(url: str | None = None, repo: repository.Repository | None = None) -> str | None:
+    """The hub named by a flag, TIELINE_URL or the repository, in that order. None means the local hub."""
+    url = url or os.environ.get("TIELINE_URL", "").strip() or (repo or repository.find()).settings.get("url")
+    return Address(url).url if url else None
+
+
+def connect(
+    agent: str | None = None,
+    *,
+    client: str | None = None,
+    project: str | None = None,
+    url: str | None = None,
+    token: str | None = None,
+    repo: repository.Repository | None = None,
+    start: bool = True,
+    renew: bool = False,
+    patience: float = 30,
+    timeout: float = 30,
+) -> Transport:
+    """A transport that acts as `agent` or, with no agent and no client, as the person.
+
+    `client` alone means the agent last used with that coding client in this project, or else one named after it.
+    `token` or TIELINE_TOKEN, if it is an agent's, is used as it is. An agent's token is otherwise made with the
+    person's, once, and stored. `renew` replaces a stored one that the hub no longer accepts.
+    """
+    repo = repo or repository.find()
+    url = hub_url(url, repo)
+    project = project or os.environ.get("TIELINE_PROJECT") or None
+    given = token or os.environ.get("TIELINE_TOKEN", "").strip() or None
+    hub = url or LOCAL
+    filed = _filed(hub)
+    transport = open_hub(url, start=start, patience=patience, timeout=timeout)
+    person = given or (filed.get("person") if url else _owner_token(transport, start))
+    transport = with_token(transport, person)
+    if not (agent or client):
+        if not person:
+            raise _no_token(url)
+        if named := _persons_project(transport, hub, repo, project, given):
+            transport.headers[wire.PROJECT] = quote(named)
+        return transport
+
+    key = _project_key(repo, project)
+    known = filed.get("projects", {}).get(key, {})
+    name = agent or known.get("clients", {}).get(client) or client or ""
+    stored = _agent_token(known, name, person, given)
+    if stored and renew and not _accepted(with_token(transport, stored)):
+        _update(hub, key, "agents", name, None)
+        stored = None
+    if not stored:
+        if not person:
+            raise _no_token(url)
+        if given and not transport.result("accounts/me")["self"]["human"]:
+            return transport
+        stored = _make_agent_token(transport, hub, repo, project, name, given)
+    if agent and client and known.get("clients", {}).get(client, client) != agent:
+        _update(hub, key, "clients", client, agent)
+    return with_token(transport, stored)
+
+
+def open_hub(url: str | None, *, start: bool = True, patience: float = 30, timeout: float = 30) -> Transport:
+    """A transport with no token yet, to `url` or to the local hub."""
+    if url:
+        ca_file = os.environ.get("TIELINE_CA_FILE") or _filed(Address(url).url).get("ca_file")
+        return Transport(url, None, ca_file=ca_file, patience=patience, timeout=timeout)
+    last_seen = home.read_json(wire.HUB_ADDRESS).get("url") or f"http://{wire.DEFAULT_HOST}:{wire.DEFAULT_PORT}"
+    return Transport(
+        last_seen,
+        None,
+        patience=patience,
+        timeout=timeout,
+        dial=lambda may_start: local_hub.dial(start and may_start, timeout),
+    )
+
+
+def with_token(transport: Transport, token: str | None) -> Transport:
+    """A new transport to the same hub. The old one's connections are closed."""
+    transport.close()
+    return Transport(
+        transport.url,
+        token,
+        ca_file=transport.ca_file,
+        patience=transport.patience,
+        timeout=transport.timeout,
+        dial=transport.dial,
+    )
+
+
+def ensure_project(person: Transport, repo: repository.Repository, project: str | None = None) -> Json:
+    """The hub's project for a repository, made if need be. A name given here, or alone in the file, is exact."""
+    if not project and "identity" not in repo.settings:
+        project = repo.settings.get("project")
+    body = {"name": project, "exact": True} if project else {"name": repo.name, "identity": repo.identity}
+    info: Json = person.result("projects/ensure", body)
+    return info
+
+
+def remember(url: str, token: str, *, agent: str | None = None, repo: repository.Repository | None = None) -> None:
+    """File a token that the hub at `url` has accepted: the person's, or that of `agent` in this repository.
+
+    TIELINE_CA_FILE is filed with it, since coding clients do not pass it on to a bridge.
+    """
+    hub = Address(url).url
+    with home.Lock(_STORE_LOCK):
+        store = home.read_json(_STORE)
+        filed = store.setdefault(hub, {})
+        if ca_file := os.environ.get("TIELINE_CA_FILE"):
+            filed["ca_file"] = os.path.abspath(ca_file)
+        if agent:
+            _section(store, hub, _project_key(repo or repository.find(), None), "agents")[agent] = {"token": token}
+        else:
+            filed["person"] = token
+        home.write_json(_STORE, store)
+
+
+def forget(url: str | None, agent: str, repo: repository.Repository | None = None) -> str | None:
+    """Drop an agent's stored token in this repository, and return it so that it can be revoked."""
+    hub, key = Address(url).url if url else LOCAL, _project_key(repo or repository.find(), None)
+    token = _agent_token(_filed(hub).get("projects", {}).get(key, {}), agent, None, None)
+    if token:
+        _update(hub, key, "agents", agent, None)
+    return token
+
+
+def _owner_token(transport: Transport, start: bool) -> str:
+    token = local_hub.owner_token()
+    if start and not (token and home.is_locked(wire.HUB_LOCK)):
+        # Read again afterwards: a hub that starts on a new database issues a new one.
+        transport.address = Address(local_hub.start().url)
+        token = local_hub.owner_token()
+    if not token:
+        raise Unreachable(f"No local hub has run in {home.folder()}. Run `tieline setup`, or set TIELINE_URL.")
+    return token
+
+
+def _persons_project(
+    person: Transport, hub: str, repo: repository.Repository, project: str | None, given: str | None
+) -> str | None:
+    """The project that a person means here. A folder that Tieline has never seen leaves the choice to the hub."""
+    if project:
+        return project
+    key = _project_key(repo, None)
+    known = _filed(hub).get("projects", {}).get(key, {})
+    name: str | None = known.get("names", {}).get(_fingerprint(person.token))
+    if name or not (known or repo.settings.keys() - {"url"}):
+        return name
+    if given:
+        return key.removeprefix("name:")
+    name = str(ensure_project(person, repo)["name"])
+    _update(hub, key, "names", _fingerprint(person.token), name)
+    return name
+
+
+def _make_agent_token(
+    person: Transport, hub: str, repo: repository.Repository, project: str | None, agent: str, given: str | None
+) -> str:
+    import socket
+
+    key, issuer = _project_key(repo, project), _fingerprint(person.token)
+    with home.Lock(_STORE_LOCK, person.timeout + person.patience):
+        store = home.read_json(_STORE)
+        if token := _agent_token(store.get(hub, {}).get("projects", {}).get(key, {}), agent, person.token, given):
+            return token
+        name = ensure_project(person, repo, project)["name"]
+        made = person.result("tokens/create", {"agent": agent, "project": name, "label": socket.gethostname()})
+        _section(store, hub, key, "names")[issuer] = name
+        _section(store, hub, key, "agents")[agent] = {"token": made["token"], "issuer": issuer}
+        home.write_json(_STORE, store)
+        return str(made["token"])
+
+
+def _agent_token(known: Json, agent: str, person: str | None, given: str | None) -> str | None:
+    """A stored token, unless another person is now acting: a token from the environment, or a new hub's owner."""
+    record = known.get("agents", {}).get(agent, {})
+    issuer = record.get("issuer")
+    if person and (issuer or given) and issuer != _fingerprint(person):
+        return None
+    token: str | None = record.get("token")
+    return token
+
+
+def _accepted(transport: Transport) -> bool:
+    try:
+        transport.result("accounts/me")
+    except Refused as refusal:
+        if refusal.code != "unauthorized":
+            raise
+        return False
+    finally:
+        transport.close()
+    return True
+
+
+def _project_key(repo: repository.Repository, project: str | None) -> str:
+    named = project or repo.settings.get("project")
+    if named and (named != repo.settings.get("project") or "identity" not in repo.settings):
+        return "name:" + named
+    return repo.identity
+
+
+def _fingerprint(token: str | None) -> str:
+    """Tells a user's few tokens apart. It guards nothing, so it need not pay for importing `hashlib`."""
+    return f"{crc32((token or '').encode()):08x}"
+
+
+def _filed(hub: str) -> Json:
+    filed: Json = home.read_json(_STORE).get(hub, {})
+    return filed
+
+
+def _section(store: Json, hub: str, key: str, section: str) -> Json:
+    for name in (hub, "projects", key, section):
+        store = store.setdefault(name, {})
+    return store
+
+
+def _update(hub: str, key: str, section: str, name: str, value: str | None) -> None:
+    with home.Lock(_STORE_LOCK):
+        store = home.read_json(_STORE)
+        entries = _section(store, hub, key, section)
+        if value is None:
+            entries.pop(name, None)
+        else:
+            entries[name] = value
+        home.write_json(_STORE, store)
+
+
+def _no_token(url: str | None) -> Refused:
+    return Refused(
+        "unauthorized",
+        f"There is no token for the hub at {url}. Set TIELINE_TOKEN to one that it issued and run `tieline setup`, "
+        "or use an invitation with `tieline join`.",
+    )
