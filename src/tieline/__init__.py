@@ -7,7 +7,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tieline.client.typed import Client
 
-__all__ = ["Client", "Refused", "__version__"]
+__all__ = ["Client", "Refused", "__version__", "connect"]
+
+
+def connect(agent: str | None = None, *, project: str | None = None, session: str | None = None) -> "Client":
+    """A client of the hub that the `tieline` command would use here, as `agent` or else as the person."""
+    from tieline.client.typed import Client
+    from tieline.edge import credentials
+
+    return Client(session=session, transport=credentials.connect(agent, project=project))
 
 
 def __getattr__(name: str) -> object:

@@ -23,6 +23,26 @@ Json = dict[str, Any]
 _STDIN_BYTES = 8 * 1024 * 1024
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+offset_option = click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Where to continue.")
+
+
+class _Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds: float = super().convert(value, param, ctx)
+        if seconds != seconds:
+            self.fail(f"{value!r} is not a number of seconds.", param, ctx)
+        return seconds
+
+
+SECONDS = _Seconds(0, 86_400)
+
+
+class Listing(click.Group):
+    """A group that runs its `list` command when no other is named."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        unnamed = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(ctx, ["list", *args] if unnamed and not ctx.resilient_parsing else args)
 
 
 def _keep(ctx: click.Context, parameter: click.Parameter, value: str | None) -> None:
@@ -56,6 +76,11 @@ def hub_options(command: F) -> F:
 def acting_options(command: F) -> F:
     """`--url`, `--project` and `--as`."""
     return _for_connect("--as", "agent", metavar="AGENT", help="Act as this agent of yours.")(hub_options(command))
+
+
+def hub_url() -> str | None:
+    """The hub that `connect` would call; None for the local one."""
+    return credentials.hub_url(_chosen("url"))
 
 
 def connect(agent: str | None = None, *, project: str | None = None, start: bool = True) -> Transport:

@@ -112,7 +112,7 @@ class Root(click.Group):
         from tieline.contract.text import for_terminal
 
         click.echo(for_terminal(problem), err=True)
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 @click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -38,7 +38,7 @@ class Connection:
             _notice_silent_loss(self._socket)
         if address.secure:
             self._socket = _secured(self._socket, address, ca_file)
-        self._reader = self._socket.makefile("rb", CHUNK)
+        self._reader = self._socket.makefile("rb")
         self._host = address.authority.replace(address.host, host.decode())
 
     def request(

@@ -53,12 +53,13 @@ class Cancel:
         self._asleep = _thread.allocate_lock()
         self._asleep.acquire()
 
-    def request(self) -> None:
+    def request(self, interrupt: bool = True) -> None:
+        """Without `interrupt`, an exchange under way may finish, and only further attempts are given up."""
         with self._lock:
             if not self.requested:
                 self.requested = True
                 self._asleep.release()
-            if self._connection:
+            if self._connection and interrupt:
                 self._connection.interrupt()
 
     def sleep(self, seconds: float) -> None:
@@ -94,7 +95,7 @@ class Transport:
     """One token at one hub. Threads may share it.
 
     `patience` is how long a hub that has answered before may stay away until calls fail, and `timeout` how long it may
-    think. `dial` opens connections in place of `url`; its argument says whether it may start a hub to do so.
+    think. `dial` opens connections in place of `url`; it is told whether it may start a hub, and the timeout.
     """
 
     def __init__(
@@ -106,7 +107,7 @@ class Transport:
         ca_file: str | None = None,
         patience: float = 30,
         timeout: float = 30,
-        dial: Callable[[bool], Connection] | None = None,
+        dial: Callable[[bool, float], Connection] | None = None,
     ) -> None:
         self.address = Address(url)
         self.token = token.strip() if token else None
@@ -145,6 +146,7 @@ class Transport:
         key: str | None = None,
         cancel: Cancel | None = None,
         patience: float | None = None,
+        timeout: float | None = None,
         start: bool = True,
     ) -> Answer:
         """Run a command. Once its answer has been shown, pass the answer's `offer` to `confirm`.
@@ -161,7 +163,7 @@ class Transport:
         path = wire.API + route + ("?text=shell" if text else "")
         data = json.dumps(body, separators=(",", ":")).encode()
         wait = body.get("timeout_seconds") or 0 if wait is None else wait
-        answer = self._persist("POST", path, fields, data, self._answer, wait, cancel, patience, start)
+        answer = self._persist("POST", path, fields, data, self._answer, wait, cancel, patience, timeout, start)
         if confirming and not answer.error:
             with self._lock:
                 for offer in confirming:
@@ -248,11 +250,13 @@ class Transport:
         wait: float = 0,
         cancel: Cancel | None = None,
         patience: float | None = None,
+        timeout: float | None = None,
         start: bool = True,
     ) -> T:
         """Repeat one request under one key until it is answered, or the hub has been away for too long."""
         cancel = cancel or Cancel()
         patience = self.patience if patience is None else patience
+        timeout = timeout or self.timeout
         wait = min(wait, 10**6)
         began = time.monotonic()
         broke_at: float | None = None
@@ -265,10 +269,11 @@ class Transport:
             try:
                 # A hub that went away under this call may be on its way back, with flags that a new one would lack.
                 connection = connection or self._connect(
-                    start and (broke_at is None or attempt - broke_at > _RESTART_GRACE_SECONDS)
+                    start and (broke_at is None or attempt - broke_at > _RESTART_GRACE_SECONDS),
+                    min(timeout, _CONNECT_SECONDS),
                 )
                 cancel.guard(connection)
-                response = connection.request(method, path, fields, body, wait + self.timeout)
+                response = connection.request(method, path, fields, body, wait + timeout)
                 if response.status not in _TRY_AGAIN:
                     value = read(response)
                     self._has_answered, self._away_since = True, None
@@ -306,10 +311,10 @@ class Transport:
             if broke_at:
                 fields[wire.WAITED] = f"{time.monotonic() - began:.3f}"
 
-    def _connect(self, start: bool) -> Connection:
+    def _connect(self, start: bool, timeout: float) -> Connection:
         if not self.dial:
-            return Connection(self.address, min(self.timeout, _CONNECT_SECONDS), self.ca_file)
-        connection = self.dial(start)
+            return Connection(self.address, timeout, self.ca_file)
+        connection = self.dial(start, timeout)
         self.address = connection.address
         return connection
 

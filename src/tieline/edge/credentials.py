@@ -96,7 +96,7 @@ def open_hub(url: str | None, *, start: bool = True, patience: float = 30, timeo
         None,
         patience=patience,
         timeout=timeout,
-        dial=lambda may_start: local_hub.dial(start and may_start, timeout),
+        dial=lambda may_start, seconds: local_hub.dial(start and may_start, seconds),
     )
 
 

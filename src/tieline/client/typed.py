@@ -1,0 +1,195 @@
+"""The client for programs: commands in, results out, both as the contract's dataclasses."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Self, TypeVar
+
+from tieline.client.address import quote
+from tieline.client.transport import Transport
+from tieline.contract import accounts, board, humans, mail, sessions, wire
+from tieline.contract.codec import decode_result, encode
+from tieline.contract.command import Command
+from tieline.contract.refusals import Refused
+
+R = TypeVar("R")
+Names = str | Sequence[str]
+
+
+class Client:
+    """One agent or person at one hub. Threads may share it.
+
+    A message counts as seen once `inbox`, `wait` or `ask` has returned it. Other calls leave messages waiting, unless
+    `on_news` is set: then news rides under every call, and counts as seen when that function has returned.
+    Every failure is a `Refused`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        session: str | None = None,
+        project: str | None = None,
+        on_news: Callable[[mail.News], object] | None = None,
+        ca_file: str | None = None,
+        patience: float = 30,
+        transport: Transport | None = None,
+    ) -> None:
+        if transport is None:
+            url, token = url or os.environ.get("TIELINE_URL"), token or os.environ.get("TIELINE_TOKEN")
+            if not (url and token):
+                raise Refused(
+                    "bad_argument",
+                    "Give Client a URL and a token, or set TIELINE_URL and TIELINE_TOKEN. For the hub that this "
+                    "repository uses, call tieline.connect(AGENT).",
+                )
+            transport = Transport(url, token, ca_file=ca_file, patience=patience)
+        self.transport = transport
+        self.on_news = on_news
+        self._headers = {wire.CLIENT: "python"}
+        if session := session or os.environ.get("TIELINE_SESSION"):
+            self._headers[wire.SESSION] = session
+        if project:
+            self._headers[wire.PROJECT] = quote(project)
+
+    def call(self, command: Command[R]) -> R:
+        """Run any command of `tieline.contract`."""
+        on_news = self.on_news
+        headers = self._headers if on_news else {**self._headers, wire.NEWS: "off"}
+        answer = self.transport.call(command.route, encode(command), headers=headers)
+        try:
+            result = decode_result(command.result_type(), answer.result)
+            if answer.news and on_news:
+                on_news(decode_result(mail.News, answer.news))
+        except BaseException:
+            self.transport.confirm(answer.offer, self._headers, failed=True)
+            raise
+        self.transport.confirm(answer.offer, self._headers)
+        answer.unwrap()
+        return result
+
+    def close(self) -> None:
+        """Close the connections. The session goes on; `end` ends it."""
+        self.transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def me(self) -> accounts.Profile:
+        return self.call(accounts.WhoAmI())
+
+    def end(self) -> None:
+        """End the session: release its claims, and give its open mail back to the agent."""
+        self.call(sessions.End())
+
+    def send(
+        self,
+        to: Names = (),
+        content: str | None = None,
+        *,
+        thread: str | None = None,
+        fyi: bool = False,
+        draft: str | None = None,
+    ) -> mail.Sent:
+        return self.call(mail.Send(_listed(to), content, thread, fyi, draft))
+
+    def ask(
+        self,
+        to: Names = (),
+        content: str | None = None,
+        *,
+        thread: str | None = None,
+        timeout_seconds: float = 300,
+        type: mail.RequestType | None = None,
+        effort: mail.Effort | None = None,
+        draft: str | None = None,
+    ) -> mail.Asked:
+        """Send a request and wait for its answer. On the status `running`, ask again with only the thread."""
+        return self.call(mail.Ask(_listed(to), content, thread, timeout_seconds, type, effort, draft))
+
+    def reply(
+        self,
+        message_id: str,
+        content: str | None = None,
+        *,
+        defer: bool = False,
+        resolve: bool = False,
+        status: mail.ReplyStatus | None = None,
+    ) -> mail.Replied:
+        return self.call(mail.Reply(message_id, content, defer, resolve, status))
+
+    def inbox(self, *, all_agents: bool = False, offset: int = 0) -> mail.InboxView:
+        return self.call(mail.Inbox(all_agents, offset))
+
+    def wait(self, timeout_seconds: float = 300) -> mail.Waited:
+        return self.call(mail.Wait(timeout_seconds))
+
+    def recall(
+        self,
+        *,
+        limit: int = 10,
+        from_agent: str | None = None,
+        thread_id: str | None = None,
+        query: str | None = None,
+        message_id: str | None = None,
+        offset: int = 0,
+    ) -> mail.History:
+        return self.call(mail.Recall(limit, from_agent, thread_id, query, message_id, offset))
+
+    def unsend(self, message_id: str) -> mail.Unsent:
+        return self.call(mail.Unsend(message_id))
+
+    def who(self, *, all_agents: bool = False) -> mail.Roster:
+        return self.call(mail.Who(all_agents))
+
+    def log(
+        self, *, after: str | None = None, limit: int = 50, thread_id: str | None = None, timeout_seconds: float = 0
+    ) -> mail.LogPage:
+        return self.call(mail.Log(after, limit, thread_id, timeout_seconds))
+
+    def lists(
+        self, *, kind: board.ItemKind | None = None, query: str | None = None, key: str | None = None, offset: int = 0
+    ) -> board.Board:
+        return self.call(board.Lists(kind=kind, query=query, key=key, offset=offset))
+
+    def add(
+        self, title: str, body: str = "", *, kind: board.ItemKind = "task", depends_on: Names = ()
+    ) -> board.Changed:
+        return self.call(board.Add(title, body, kind, _listed(depends_on)))
+
+    def edit(
+        self,
+        key: str,
+        *,
+        title: str | None = None,
+        body: str | None = None,
+        status: board.ItemStatus | None = None,
+        add_note: str | None = None,
+        depends_on: Names | None = None,
+    ) -> board.Changed:
+        needs = None if depends_on is None else _listed(depends_on)
+        return self.call(board.Edit(key, title, body, status, add_note, needs))
+
+    def claim(self, key: str = "next", *, paths: Names | None = None, release: bool = False) -> board.Changed:
+        return self.call(board.Claim(key, None if paths is None else _listed(paths), release))
+
+    def undo(self, key: str | None = None) -> board.Changed:
+        return self.call(board.Undo(key))
+
+    def notify_human(
+        self, title: str, summary: str = "", *, full: str = "", options: Sequence[str] = ()
+    ) -> humans.Notified:
+        return self.call(humans.NotifyHuman(title, summary, full, list(options)))
+
+    def questions(self, *, limit: int = 100, offset: int = 0) -> humans.Queue:
+        return self.call(humans.Questions(limit, offset))
+
+    def answer(self, id: str, text: str | None = None) -> humans.Answered:
+        return self.call(humans.Answer(id, text))
+
+
+def _listed(names: Names) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else list(names)

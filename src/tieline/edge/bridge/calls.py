@@ -1,0 +1,192 @@
+"""Requests that need the hub. Each runs on a thread of its own, so that a wait holds up nothing else."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from tieline.client.transport import Cancel, Cancelled, Transport, new_key
+from tieline.contract import tools
+from tieline.contract.refusals import Refused
+from tieline.edge import clients, repository
+from tieline.edge.bridge import protocol
+from tieline.edge.bridge.protocol import ProtocolError, Request
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from tieline.edge.bridge.link import Link
+    from tieline.edge.bridge.options import Options
+    from tieline.edge.bridge.stdio import Stdio
+    from tieline.edge.clients.base import Adapter
+
+    Json = dict[str, Any]
+
+_MOST_AT_ONCE = 200
+_PROGRESS_SECONDS = 5
+_HOOK_SECONDS = 2
+_HOOK_AT_START_SECONDS = 5
+_LIST_SECONDS = 0.3
+
+
+class Call:
+    """A request under way, and the offer of news that its reply carries."""
+
+    def __init__(self, request: Request, headers: dict[str, str], waits: bool = False) -> None:
+        self.request = request
+        self.headers = headers
+        self.waits = waits
+        self.began = time.monotonic()
+        self.cancel = Cancel()
+        self.answered = False
+        self.transport: Transport | None = None
+        self.offer: str | None = None
+        self.carries_offer = False
+
+    def give_up(self) -> None:
+        # A quick call is left to finish, so that its offer exists by the time it is reported as failed.
+        self.cancel.request(interrupt=self.waits)
+
+    def ask(self, transport: Transport, route: str, body: Json, **options: Any) -> Json:
+        """The hub's result. Until it arrives, the call's key stands for any offer that the hub may have made."""
+        self.transport, self.offer = transport, new_key()
+        answer = transport.call(route, body, headers=self.headers, key=self.offer, cancel=self.cancel, **options)
+        self.offer = answer.offer
+        result: Json = answer.unwrap()
+        self.carries_offer = True
+        return result
+
+
+class Calls:
+    def __init__(self, options: Options, adapter: Adapter, link: Link, stdio: Stdio) -> None:
+        self._options = options
+        self._adapter = adapter
+        self._link = link
+        self._stdio = stdio
+        self._running: set[Call] = set()
+        self._ticking = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._running)
+
+    def list_tools(self, request: Request) -> None:
+        self._start(Call(request, {}), self._tool_list)
+
+    def call_tool(self, request: Request) -> None:
+        """The adapter sees calls here, on the reader's thread, because their order tells it who is calling."""
+        name, arguments = request.params.get("name"), request.params.get("arguments")
+        arguments = {} if arguments is None else arguments
+        if not isinstance(name, str) or not isinstance(arguments, dict):
+            raise ProtocolError(protocol.INVALID_PARAMS, "tools/call takes a tool's name and an object of arguments.")
+        if name == clients.HOOK_TOOL:
+            who, body = self._adapter.hook_request(arguments, request.meta) or (None, None)
+            self._start(Call(request, who.headers() if who else {}), lambda call: self._hook(call, arguments, body))
+            return
+        call = Call(request, self._adapter.identify(arguments, request.meta).headers(), name in tools.WAITING_TOOLS)
+        self._start(call, lambda call: self._tool(call, name, arguments))
+        if call.waits and not self._ticking:
+            self._ticking = True
+            threading.Thread(target=self._report_progress, daemon=True).start()
+
+    def cancel(self, request_id: str | int | None) -> None:
+        for call in self._running.copy():
+            if call.request.id == request_id:
+                call.give_up()
+
+    def cancel_waits(self) -> None:
+        for call in self._running.copy():
+            if call.waits:
+                call.give_up()
+
+    def _start(self, call: Call, work: Callable[[Call], Json]) -> None:
+        if len(self._running) >= _MOST_AT_ONCE:
+            raise ProtocolError(protocol.INTERNAL_ERROR, f"{_MOST_AT_ONCE} calls are under way. Let some finish first.")
+        self._running.add(call)
+        threading.Thread(target=self._run, args=(call, work), daemon=True).start()
+
+    def _run(self, call: Call, work: Callable[[Call], Json]) -> None:
+        try:
+            try:
+                result = work(call)
+            except Cancelled:
+                result = {}
+            except Refused as refusal:
+                result = protocol.refused(refusal.message)
+            except Exception as error:  # The client waits for a reply whatever went wrong.
+                result = protocol.refused(f"The bridge failed with {error!r:.300}. Try again, or tell your human.")
+            self._hand_over(call, result)
+        finally:
+            self._running.discard(call)
+
+    def _hand_over(self, call: Call, result: Json) -> None:
+        # The reader takes this lock before each call, so a call made in answer to this reply carries its confirmation.
+        with self._stdio.lock:
+            call.answered = True
+            written = not call.cancel.requested and self._stdio.write(call.request.response(result))
+            shown = written and call.carries_offer
+            if shown and call.transport and call.offer:
+                call.transport.handed_over(call.offer, call.headers)
+        if call.transport:
+            call.transport.confirm(call.offer, call.headers, failed=not shown)
+
+    def _tool(self, call: Call, name: str, arguments: Json) -> Json:
+        transport = self._link.transport()
+        try:
+            return self._forward(call, transport, name, arguments)
+        except Refused as refusal:
+            if refusal.code != "unauthorized":
+                raise
+            if renewed := self._link.renewed(transport):
+                return self._forward(call, renewed, name, arguments)
+            advice = "Tell your human: `tieline setup` in this repository gets a new token."
+            raise Refused(refusal.code, f"{refusal.message} {advice}") from refusal
+
+    def _forward(self, call: Call, transport: Transport, name: str, arguments: Json) -> Json:
+        options = self._options
+        if name == "attachment" and name in tools.SETS[options.tools] and arguments.get("local_path"):
+            from tieline.edge import local_files
+
+            return protocol.text_result(local_files.attachment(transport, call.headers, arguments, repository.find()))
+        max_wait = options.max_wait or self._adapter.max_wait
+        body = {"name": name, "arguments": arguments, "tools": options.tools, "max_bytes": options.max_bytes}
+        return call.ask(transport, "tools/call", {**body, "max_wait": max_wait}, wait=max_wait if call.waits else 0)
+
+    def _hook(self, call: Call, event: Json, body: Json | None) -> Json:
+        result: Json = {}
+        if body is not None and (transport := self._link.within(_HOOK_AT_START_SECONDS)):
+            body = {**body, "tools": self._options.tools}
+            try:
+                result = call.ask(transport, "sessions/hook", body, patience=0, timeout=_HOOK_SECONDS, start=False)
+            except Refused:
+                call.offer = None
+        text = self._adapter.hook_output(event, result)
+        call.carries_offer = bool(result and text)
+        return protocol.text_result(text)
+
+    def _tool_list(self, call: Call) -> Json:
+        """The hub's list if it comes at once. A client that is kept waiting starts its first turn with no tools."""
+        body: Json = {"tools": self._options.tools, "max_bytes": self._options.max_bytes}
+        if transport := self._link.within(_LIST_SECONDS):
+            try:
+                listed = transport.result("tools/list", body, patience=0, timeout=_LIST_SECONDS, start=False)
+                return {"tools": listed["tools"]}
+            except Refused:
+                pass
+        return {"tools": tools.definitions(self._options.tools, self._options.max_bytes)}
+
+    def _report_progress(self) -> None:
+        while True:
+            time.sleep(_PROGRESS_SECONDS)
+            for call in self._running.copy():
+                token = protocol.id_of(call.request.meta, "progressToken")
+                progress = {
+                    "progressToken": token,
+                    "progress": int(time.monotonic() - call.began),
+                    "message": "Waiting",
+                }
+                with self._stdio.lock:
+                    if call.waits and token is not None and not (call.answered or call.cancel.requested):
+                        self._stdio.write({"method": "notifications/progress", "params": progress})

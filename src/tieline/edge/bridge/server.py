@@ -1,0 +1,149 @@
+"""The life of a bridge: reading requests, answering what needs no hub, and ending the session."""
+
+from __future__ import annotations
+
+import os
+import queue
+import signal
+import threading
+import time
+
+from tieline.client.transport import warn
+from tieline.contract import tools
+from tieline.contract.refusals import Refused
+from tieline.edge import clients
+from tieline.edge.bridge import protocol
+from tieline.edge.bridge.calls import Calls
+from tieline.edge.bridge.link import Link
+from tieline.edge.bridge.protocol import ProtocolError, Request
+from tieline.edge.bridge.stdio import Stdio
+from tieline.edge.bridge.watch import Watch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    from tieline.edge.bridge.options import Options
+
+# After its input ends, a script may still be reading replies. After a signal, the client will not wait long.
+_GRACE_SECONDS = {"eof": 60.0, "signal": 0.5}
+_END_SECONDS = 2
+
+
+class Window:
+    """What exists once the client has said which client it is."""
+
+    def __init__(self, options: Options, stdio: Stdio, client_name: str | None) -> None:
+        self.adapter = clients.load(options.client, client_name)
+        self.link = Link(options.agent or self.adapter.name, self.adapter.name)
+        self.calls = Calls(options, self.adapter, self.link, stdio)
+        self.watch = Watch(options, self.adapter, self.link, stdio)
+
+    def end_session(self) -> None:
+        identity, transport = self.adapter.identity, self.link.current
+        if identity and transport:
+            try:
+                transport.result(
+                    "sessions/end", headers=identity.headers(), patience=0, timeout=_END_SECONDS, start=False
+                )
+            except Refused:
+                return  # Its watch is gone, so the session lapses by itself.
+
+
+class Bridge:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._stdio = Stdio()
+        self._window: Window | None = None
+        self._endings: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def run(self) -> None:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda *_: self._endings.put("signal"))
+        threading.Thread(target=self._read, daemon=True).start()
+        ending = self._endings.get()
+        deadline = time.monotonic() + _GRACE_SECONDS[ending]
+        if window := self._window:
+            window.watch.stop()
+            window.calls.cancel_waits()
+            while window.calls.busy and time.monotonic() < deadline:
+                try:
+                    deadline = min(deadline, time.monotonic() + _GRACE_SECONDS[self._endings.get(timeout=0.005)])
+                except queue.Empty:
+                    continue
+            window.end_session()
+
+    def _read(self) -> None:
+        try:
+            for line in self._stdio.lines():
+                try:
+                    messages = protocol.parse(line)
+                except ProtocolError as error:
+                    self._stdio.write({"id": None, "error": error.error})
+                    continue
+                for message in messages:
+                    if not protocol.is_response(message):
+                        self._receive(message)
+        except OSError as error:
+            warn(f"cannot read standard input: {error}")
+        finally:
+            self._endings.put("eof")
+
+    def _receive(self, message: Any) -> None:
+        try:
+            request = Request(message)
+            if request.id is None:
+                self._notice(request)
+            else:
+                self._answer(request)
+        except ProtocolError as error:
+            self._stdio.write({"id": protocol.id_of(message), "error": error.error})
+        except Exception as error:  # One message must never end the bridge: Codex would not start it again.
+            failure = ProtocolError(protocol.INTERNAL_ERROR, f"The bridge failed with {error!r:.300}.")
+            self._stdio.write({"id": protocol.id_of(message), "error": failure.error})
+
+    def _notice(self, notification: Request) -> None:
+        if self._window and notification.method == "notifications/cancelled":
+            self._window.calls.cancel(protocol.id_of(notification.params, "requestId"))
+        elif self._window and notification.method == "notifications/initialized":
+            self._window.watch.refresh()
+
+    def _answer(self, request: Request) -> None:
+        request.check()
+        if request.method == "ping":
+            self._stdio.write(request.response({}))
+        elif request.method == "initialize":
+            self._window_of(request)
+            self._stdio.write(request.response(protocol.initialized(request, *self._description())))
+        # Channels exist only on a connection that began with `initialize`, to which a refused probe leads.
+        elif request.method == "server/discover" and not self._options.channel:
+            self._window_of(request)
+            self._stdio.write(request.response(protocol.discovered(*self._description())))
+        elif request.method in ("tools/list", "tools/call"):
+            window = self._window_of(request)
+            with self._stdio.lock:
+                (window.calls.list_tools if request.method == "tools/list" else window.calls.call_tool)(request)
+            window.watch.refresh()
+        else:
+            raise ProtocolError(protocol.METHOD_NOT_FOUND, f"Method not found: {request.method:.80}")
+
+    def _window_of(self, request: Request) -> Window:
+        self._window = self._window or Window(self._options, self._stdio, request.client_name)
+        return self._window
+
+    def _description(self) -> tuple[dict[str, Any], str]:
+        capabilities, instructions = {"tools": {"listChanged": False}}, tools.instructions(self._options.tools)
+        if self._options.channel:
+            from tieline.edge.bridge import channel
+
+            return capabilities | channel.CAPABILITY, instructions + channel.INSTRUCTIONS
+        return capabilities, instructions
+
+
+def serve(options: Options) -> NoReturn:
+    if os.isatty(0):
+        warn("this command speaks MCP to a coding client. `tieline setup` makes your clients start it.")
+    Bridge(options).run()
+    # Threads are still parked in reads, which an orderly exit would trip over.
+    os._exit(0)

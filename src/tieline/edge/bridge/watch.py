@@ -1,0 +1,112 @@
+"""The long poll that keeps the window's session live, and through which the hub asks to wake it."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from tieline.client.transport import Cancel, Cancelled, Unreachable, warn
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tieline.edge.bridge.link import Link
+    from tieline.edge.bridge.options import Options
+    from tieline.edge.bridge.stdio import Stdio
+    from tieline.edge.clients.base import Adapter
+
+_POLL_SECONDS = 50
+_PUSH_COVERS_SECONDS = 10
+
+
+class Watch:
+    def __init__(self, options: Options, adapter: Adapter, link: Link, stdio: Stdio) -> None:
+        self._options = options
+        self._adapter = adapter
+        self._link = link
+        self._stdio = stdio
+        self._lock = threading.Lock()
+        self._watching: tuple[dict[str, str], str | None] | None = None
+        self._cancel = Cancel()
+        self._stopped = False
+        self._waking = False
+        self._cursors: dict[str | None, int] = {}
+        self._pushed_at = -float("inf")
+
+    def refresh(self) -> None:
+        """Watch the session that the adapter now names, by the route that it now has, unless that is being done."""
+        with self._lock:
+            if self._wanted() != self._watching and not self._stopped:
+                self._cancel.request()
+                self._watching, self._cancel = self._wanted(), Cancel()
+                if self._watching:
+                    threading.Thread(target=self._poll, args=(*self._watching, self._cancel), daemon=True).start()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            self._cancel.request()
+
+    def _wanted(self) -> tuple[dict[str, str], str | None] | None:
+        identity = self._adapter.identity
+        route = "channel" if self._options.channel else self._adapter.wake_route()
+        return (identity.headers(), route) if identity else None
+
+    def _poll(self, headers: dict[str, str], route: str | None, cancel: Cancel) -> None:
+        session = headers.get(wire.WINDOW) or headers.get(wire.SESSION)
+        body: dict[str, Any] = {"wake": route, "channel": self._options.channel, "timeout_seconds": _POLL_SECONDS}
+        pause = 0.0
+        while not cancel.requested:
+            try:
+                watched = self._once({**body, "cursor": self._cursors.get(session, 0)}, headers, cancel)
+            except Cancelled:
+                return
+            except Refused as refusal:
+                # Return soon after a restart, but do not badger a hub that says no.
+                pause = min(pause * 2 + 0.05, 1 if isinstance(refusal, Unreachable) else 15)
+                cancel.sleep(pause)
+                continue
+            pause = 0.0
+            self._cursors[session] = watched.get("cursor", 0)
+            self._push(watched.get("pushes", []))
+            if watched.get("nudge") and not self._waking:
+                self._waking = True
+                threading.Thread(target=self._wake, daemon=True).start()
+            self.refresh()
+
+    def _once(self, body: dict[str, Any], headers: dict[str, str], cancel: Cancel) -> dict[str, Any]:
+        transport = self._link.without_starting()
+        if transport is None:
+            raise Unreachable("The local hub is not running.")
+        answer = transport.call(
+            "sessions/watch", body, headers={**headers, wire.NEWS: "off"}, cancel=cancel, patience=0, start=False
+        )
+        if answer.error:
+            warn(answer.error["message"])
+            if answer.error["code"] == "unauthorized":
+                self._link.renewed(transport)
+        watched: dict[str, Any] = answer.unwrap()
+        return watched
+
+    def _push(self, messages: list[dict[str, Any]]) -> None:
+        for message in messages:
+            from tieline.edge.bridge import channel
+
+            self._stdio.write(channel.push(message, self._options.tools))
+            self._pushed_at = time.monotonic()
+
+    def _wake(self) -> None:
+        """A client may drop pushes without a word. So a nudge that no fresh push covers takes the usual route."""
+        try:
+            if time.monotonic() - self._pushed_at < _PUSH_COVERS_SECONDS:
+                return
+            if not (self._adapter.wake_route() and self._adapter.wake(wire.NUDGE)) and self._options.channel:
+                from tieline.edge.bridge import channel
+
+                self._stdio.write(channel.notification(wire.NUDGE, {}))
+        finally:
+            self._waking = False
+            self.refresh()
