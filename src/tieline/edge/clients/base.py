@@ -6,6 +6,8 @@ The bridge and every command hook import this, so it imports nothing that Python
 from __future__ import annotations
 
 import os
+import sys
+from binascii import crc32
 
 from tieline.contract import wire
 
@@ -14,15 +16,19 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-    from tieline.edge.setup.model import Change, Target
+    from tieline.edge.setup.model import Change, Server, Target
 
     Json = dict[str, Any]
 
 SERVER = "tieline"
 """The name of the MCP server in every client's config."""
 
-CALL_SECONDS = 3_660
-"""The time limit that setup gives a client's calls: the longest wait, and a minute."""
+LONGEST_WAIT = 3_600
+CALL_SECONDS = LONGEST_WAIT + 60
+"""The time limit that setup gives a client's calls."""
+
+PROBE = "TIELINE_PROBE"
+"""Set by `tieline doctor` to a session key. That bridge is never watched or woken, and consumes no news."""
 
 
 class Identity:
@@ -37,7 +43,7 @@ class Identity:
 
     def headers(self) -> dict[str, str]:
         values = {wire.SESSION: self.session, wire.WINDOW: self.window, wire.SUBAGENT: "1" if self.subagent else None}
-        return {name: value for name, value in values.items() if value}
+        return {name: value.encode("unicode_escape").decode()[:200] for name, value in values.items() if value}
 
 
 class Outcome:
@@ -56,8 +62,8 @@ class Adapter:
 
     name = "generic"
     title = "Any MCP client"
-    programs: tuple[str, ...] = ()
-    """Commands by which setup finds the client on PATH."""
+    program: str | None = None
+    """The command by which setup finds the client on PATH. Without one, it is set up only when named."""
 
     max_wait: float = 55
     """How long a call may wait when `--max-wait` is not given: just under the client's own default limit."""
@@ -66,6 +72,7 @@ class Adapter:
         self.environ = environ
         self.window: str | None = None
         self.session: str | None = None
+        self._wake_failed = False
         self.start()
 
     # Identity
@@ -78,10 +85,14 @@ class Adapter:
     def identity(self) -> Identity | None:
         """The session that this bridge keeps alive, wakes and ends; None while it is unknown. Calls can change it."""
         known = self.session or self.window or self.environ.get("TIELINE_SESSION")
-        return self._identity(self.session) if known else None
+        return self._identity(self.session) if known and PROBE not in self.environ else None
 
     def identify(self, arguments: Json, meta: Json) -> Identity:
         """Who makes this tool call. Arguments that a hook added to say so are removed from `arguments`."""
+        self._wake_failed = False
+        return self._caller(arguments, meta)
+
+    def _caller(self, arguments: Json, meta: Json) -> Identity:
         return self._identity(self.session)
 
     def shell_identity(self) -> Identity:
@@ -89,6 +100,8 @@ class Adapter:
         return self._identity(self.session)
 
     def _identity(self, session: str | None, subagent: bool = False) -> Identity:
+        if probe := self.environ.get(PROBE):
+            return Identity(probe, None, True)
         if chosen := self.environ.get("TIELINE_SESSION"):
             return Identity(chosen, None, subagent)
         return Identity(session, self.window, subagent)
@@ -97,6 +110,10 @@ class Adapter:
 
     def hook_request(self, event: Json, meta: Json) -> tuple[Identity, Json] | None:
         """The `sessions/hook` body (less `tools`) for a client's event, or None if the hub need not hear of it."""
+        self._wake_failed = False
+        return self._hook(event, meta)
+
+    def _hook(self, event: Json, meta: Json) -> tuple[Identity, Json] | None:
         return None
 
     def hook_output(self, event: Json, result: Json) -> str:
@@ -106,17 +123,35 @@ class Adapter:
     # Waking
 
     def wake_route(self) -> str | None:
-        """The name of the way to this window while it is idle, if there is one just now."""
-        return None
+        """The name of the way to this window while it is idle, if there is one just now.
+
+        A route that has failed counts as absent until the client is next heard from. A runner's run has none.
+        """
+        return None if self._wake_failed or self.environ.get("TIELINE_SESSION") else self._route()
 
     def wake(self, nudge: str) -> bool:
         """Start a turn with `nudge`. False if the route did not take it. May block for some seconds."""
+        try:
+            taken = self._route() is not None and self._nudge(nudge)
+        except (OSError, ValueError):
+            taken = False
+        self._wake_failed = not taken
+        return taken
+
+    def _route(self) -> str | None:
+        return None
+
+    def _nudge(self, nudge: str) -> bool:
         return False
 
     # Setup
 
+    def server(self, target: Target) -> Server:
+        """The client's entry for the bridge."""
+        raise NotImplementedError
+
     def changes(self, target: Target) -> list[Change]:
-        """What setup puts into the client's files."""
+        """What else setup puts into the client's files."""
         return []
 
     def notes(self, target: Target) -> list[str]:
@@ -129,10 +164,13 @@ class Adapter:
 
     # Headless runs
 
-    def headless(self, conversation: str | None = None, flags: Sequence[str] = ()) -> list[str] | None:
+    def headless(
+        self, conversation: str | None = None, flags: Sequence[str] = (), target: Target | None = None
+    ) -> list[str] | None:
         """The command for one turn, with the prompt on standard input and only Tieline's tools allowed.
 
-        It resumes `conversation` if given. `flags` are the user's own. None if the client cannot be run this way.
+        It resumes `conversation` if given. `flags` are the user's own. With `target`, the bridge is named on the
+        command line, so the folder needs no setup. None if the client cannot be run this way.
         """
         return None
 
@@ -146,3 +184,23 @@ def text_of(data: object, *path: str) -> str | None:
     for key in path:
         data = data.get(key) if isinstance(data, dict) else None
     return data if isinstance(data, str) and data else None
+
+
+def window_key(*marks: object) -> str:
+    """A key from what the processes of one window have in common. It tells one agent's few windows apart."""
+    machine = os.environ.get("COMPUTERNAME") if sys.platform == "win32" else os.uname().nodename
+    return f"{crc32(ascii((machine, *marks)).encode()):08x}"
+
+
+def json_lines(text: str) -> list[Json]:
+    """The JSON objects that a client printed, whether one or a list of them stands on a line."""
+    import json
+
+    found = []
+    for line in text.split("\n"):
+        try:
+            value = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        found += value if isinstance(value, list) else [value]
+    return [each for each in found if isinstance(each, dict)]

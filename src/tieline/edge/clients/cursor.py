@@ -1,5 +1,27 @@
-"""cursor."""
+"""Cursor. Written from its documentation, and not tested against it."""
 
-from tieline.edge.clients.base import Adapter
+from __future__ import annotations
 
-ADAPTER = Adapter
+from tieline.edge.clients.base import SERVER
+from tieline.edge.clients.generic import Editor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tieline.edge.setup.model import Change, Server, Target
+
+
+class Cursor(Editor):
+    name = "cursor"
+    title = "Cursor"
+
+    def server(self, target: Target) -> Server:
+        from tieline.edge.setup.model import Server
+
+        entry = {"type": "stdio", **target.launch(repository="${workspaceFolder}")}
+        return Server(".cursor/mcp.json", ("mcpServers", SERVER), entry)
+
+    def changes(self, target: Target) -> list[Change]:
+        return [target.skill(".cursor/skills")]
+
+
+ADAPTER = Cursor

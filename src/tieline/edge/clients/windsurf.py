@@ -1,5 +1,33 @@
-"""windsurf."""
+"""Windsurf. Written from its documentation, and not tested against it."""
 
-from tieline.edge.clients.base import Adapter
+from __future__ import annotations
 
-ADAPTER = Adapter
+import os
+
+from tieline.edge.clients.base import SERVER
+from tieline.edge.clients.generic import Editor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tieline.edge.setup.model import Change, Server, Target
+
+
+class Windsurf(Editor):
+    name = "windsurf"
+    title = "Windsurf"
+
+    def server(self, target: Target) -> Server:
+        from tieline.edge.setup.model import Server
+
+        file = os.path.join(target.user_home, ".codeium", "windsurf", "mcp_config.json")
+        return Server(file, ("mcpServers", SERVER), target.launch(repository=target.root))
+
+    def changes(self, target: Target) -> list[Change]:
+        return [target.skill(".windsurf/skills")]
+
+    def notes(self, target: Target) -> list[str]:
+        shared = "Windsurf has one list of servers for all folders, so each of its windows now joins this project."
+        return [*super().notes(target), shared]
+
+
+ADAPTER = Windsurf

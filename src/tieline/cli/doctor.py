@@ -1,0 +1,46 @@
+"""`tieline doctor`."""
+
+import click
+
+from tieline.cli import common
+from tieline.edge import clients, repository
+
+
+@click.command()
+@click.option(
+    "--client",
+    "names",
+    multiple=True,
+    type=click.Choice([name for name in clients.NAMES if name != "generic"], case_sensitive=False),
+    help="Check only this client; may be repeated.",
+)
+@common.json_option
+def doctor(names: tuple[str, ...], as_json: bool) -> None:
+    """Check this repository's connection, and say how to mend it.
+
+    It checks the hub, the token, each client's config, a message's round trip through that client's bridge, and the
+    approvals that the client still wants. No agent's mail is read.
+
+    \b
+    Example:
+      tieline doctor
+    """
+    from dataclasses import asdict
+
+    from tieline.contract.text import plural
+    from tieline.edge.doctor import examine
+
+    findings = []
+    for finding in examine(repository.find(), list(names)):
+        findings.append(finding)
+        if not as_json:
+            common.echo(f"{finding.state.upper():<4}  {finding.check}: {finding.detail}")
+            if finding.fix:
+                common.echo(f"      Fix: {finding.fix}")
+    failures = sum(finding.state == "fail" for finding in findings)
+    if as_json:
+        common.echo_json({"ok": not failures, "checks": [asdict(finding) for finding in findings]})
+    else:
+        common.echo(f"\n{plural(failures, 'thing')} to mend." if failures else "\nEverything works.")
+    if failures:
+        raise click.exceptions.Exit(1)

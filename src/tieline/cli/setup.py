@@ -1,0 +1,100 @@
+"""`tieline setup`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tieline.cli import common
+from tieline.contract.tools import SETS
+from tieline.edge import clients, repository
+
+if TYPE_CHECKING:
+    from tieline.edge.setup.run import FileChange, Report
+
+
+@click.command()
+@click.option(
+    "--client",
+    "names",
+    multiple=True,
+    type=click.Choice(clients.NAMES, case_sensitive=False),
+    help="A client to connect; may be repeated. By default those on PATH. generic prints a config for any other.",
+)
+@click.option("--agent", metavar="NAME", help="The agent that they act as; by default the client's name.")
+@click.option("--project", metavar="NAME", help="The project; by default this repository's.")
+@click.option("--url", metavar="URL", help="A hub on another machine. Put its token in TIELINE_TOKEN.")
+@click.option("--tools", type=click.Choice(list(SETS), case_sensitive=False), help="The tool set.")
+@click.option("--channel/--no-channel", default=None, help="Also push requests to Claude Code as channel messages.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@click.option("--remove", is_flag=True, help="Take out what setup put in.")
+@common.json_option
+def setup(names: tuple[str, ...], remove: bool, as_json: bool, **flags: Any) -> None:
+    """Connect the coding clients in this repository.
+
+    It merges into their project files, puts no token there, and is safe to repeat: a flag that is left out keeps its
+    earlier value.
+
+    \b
+    Example:
+      tieline setup
+      tieline setup --client codex --agent reviewer
+    """
+    from dataclasses import asdict
+
+    from tieline.edge.setup import run
+
+    if remove and (extra := [name for name, value in flags.items() if value is not None and name != "dry_run"]):
+        raise click.UsageError(f"--remove takes only --client and --dry-run. Leave out --{extra[0]}.")
+    for name in ("agent", "project", "url"):
+        if flags[name] is not None and (not flags[name].strip() or flags[name].startswith("-")):
+            raise click.UsageError(f"--{name} needs a value.")
+    choices = run.Choices(list(names), **flags)
+    report = (run.disconnect if remove else run.connect)(repository.find(), choices)
+    if as_json:
+        common.echo_json(asdict(report))
+    else:
+        _tell(report, remove, choices.dry_run)
+    if any(client.error for client in report.clients):
+        raise click.exceptions.Exit(1)
+
+
+def _tell(report: Report, remove: bool, dry_run: bool) -> None:
+    if not remove:
+        common.echo(f"Project {report.project}, on {report.url or 'the local hub'}")
+    _list(report.files, dry_run)
+    for client in report.clients:
+        common.echo(f"{client.title}, as agent {client.agent}" if client.agent else client.title)
+        _list(client.files, dry_run)
+        if client.error:
+            common.echo(f"  Refused: {client.error}", err=True)
+        elif client.config:
+            common.echo(f"  Add this to the client's MCP config:\n{client.config}")
+        elif not client.files:
+            common.echo("  already up to date")
+        for note in client.notes:
+            common.echo(f"  {note}")
+    common.echo("\n" + _next_step(report, remove, dry_run))
+
+
+def _list(changes: list[FileChange], dry_run: bool) -> None:
+    for change in changes:
+        common.echo(f"  would {change.action} {change.file}" if dry_run else f"  {change.action}d {change.file}")
+        for line in change.diff.splitlines():
+            common.echo(f"    {line}")
+
+
+def _next_step(report: Report, remove: bool, dry_run: bool) -> str:
+    if any(client.error for client in report.clients):
+        return "Next: mend what was refused above, and run this again."
+    if remove and not (report.files or report.clients):
+        return f"Nothing of Tieline's was found in {report.root}."
+    if dry_run:
+        return "Nothing was changed. Next: run this without --dry-run."
+    if remove:
+        return "Next: restart the clients that are open here. Mail, the board and tokens stay on the hub."
+    if owed := [step for client in report.clients for step in client.approvals]:
+        steps = "".join(f"\n  - {step}" for step in owed)
+        return f"Next: give the approvals that only you can give. `tieline doctor` shows which are left.{steps}"
+    return "Next: start or restart a client here, and ask it who else is on Tieline."

@@ -1,0 +1,109 @@
+// Brings Tieline's news to OpenCode, reports edited files, and lets Tieline's bridge wake an idle window.
+import { execFile } from "node:child_process"
+import { mkdtempSync, rmSync } from "node:fs"
+import { createServer } from "node:net"
+import { tmpdir } from "node:os"
+import { basename, join } from "node:path"
+
+const EDITORS = ["edit", "multiedit", "write", "patch", "apply_patch"]
+
+export const Tieline = async ({ client, directory }) => {
+  const folder = mkdtempSync(join(tmpdir(), "tieline-"))
+  const socket = process.platform === "win32" ? `\\\\.\\pipe\\${basename(folder)}` : join(folder, "wake")
+  const ours = { TIELINE_OPENCODE_SOCKET: socket }
+  const roots = new Map()
+  const briefed = new Set()
+  const warnings = new Map()
+  let latest, server
+
+  // A subagent's conversation is a child of the one that the user sees.
+  const rootOf = async (id) => {
+    if (!roots.has(id)) {
+      const parent = (await client.session.get({ path: { id } }).catch(() => null))?.data?.parentID
+      roots.set(id, parent ? await rootOf(parent) : id)
+    }
+    return roots.get(id)
+  }
+
+  // Whatever goes wrong in here, OpenCode goes on as if there were no news.
+  const hook = async (event, id, tool, args) => {
+    const session = await rootOf(id)
+    const edit = EDITORS.includes(tool) ? { file: args?.filePath, patch: args?.patchText } : {}
+    const options = { cwd: directory, env: { ...process.env, ...ours }, timeout: 10_000, windowsHide: true }
+    const printed = await new Promise((resolve) => {
+      const child = execFile(HOOK[0], HOOK.slice(1), options, (_error, stdout) => resolve(stdout))
+      child.stdin?.on("error", () => {})
+      child.stdin?.end(JSON.stringify({ event, session, subagent: session !== id, cwd: directory, ...edit }))
+    }).catch(() => "")
+    try {
+      return JSON.parse(printed)
+    } catch {
+      return {}
+    }
+  }
+
+  // The woken turn keeps the agent and model of the last one, so a window in plan mode stays in it.
+  const wake = () => {
+    const body = { agent: latest.agent, model: latest.model, parts: [{ type: "text", text: NUDGE }] }
+    return client.session.promptAsync({ path: { id: latest.sessionID }, body }).catch(() => {})
+  }
+
+  const listen = () => {
+    server = createServer((connection) => connection.on("error", () => {}).once("data", wake))
+    server.on("error", () => {}).listen(socket).unref()
+  }
+
+  const dispose = () => {
+    server?.close()
+    rmSync(folder, { recursive: true, force: true })
+    process.off("exit", dispose)
+  }
+  process.on("exit", dispose)
+
+  return {
+    dispose: async () => dispose(),
+
+    config: async ({ mcp }) => {
+      if (mcp?.tieline) mcp.tieline.environment = { ...mcp.tieline.environment, ...ours }
+    },
+
+    "shell.env": async (_input, output) => {
+      Object.assign(output.env, ours)
+    },
+
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      if ((await rootOf(sessionID)) !== sessionID) return
+      latest = message
+      if (!server) listen()
+      const events = briefed.has(sessionID) ? ["prompt"] : ["start", "prompt"]
+      briefed.add(sessionID)
+      for (const event of events) {
+        const { context } = await hook(event, sessionID)
+        const id = `${parts.at(-1)?.id ?? "prt_"}t`
+        if (context) parts.push({ id, sessionID, messageID: message.id, type: "text", text: context, synthetic: true })
+      }
+    },
+
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      if (tool.startsWith("tieline_") && (await rootOf(sessionID)) !== sessionID) args._tieline_subagent = true
+      if (!EDITORS.includes(tool)) return
+      const { context, deny } = await hook("before_edit", sessionID, tool, args)
+      if (deny) throw new Error(context)
+      if (context) warnings.set(callID, context)
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
+      if (tool.startsWith("tieline_") || !output) return
+      const { context } = await hook("tool", sessionID, tool, args)
+      const text = [warnings.get(callID), context].filter(Boolean).join("\n\n")
+      warnings.delete(callID)
+      if (text && Array.isArray(output.content)) output.content.push({ type: "text", text })
+      else if (text) output.output = `${output.output ?? ""}\n\n${text}`
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      if (type === "session.compacted") briefed.delete(properties.sessionID)
+      if (type === "session.idle" && properties.sessionID === latest?.sessionID) await hook("idle", latest.sessionID)
+    },
+  }
+}

@@ -1,0 +1,73 @@
+"""`tieline hook`: for the events that a coding client can only hand to a command.
+
+It runs after every tool in some clients, so it imports little. It never starts a hub or waits for one.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+from tieline.edge import clients, credentials
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tieline.edge.clients.base import Adapter, Json
+
+_SECONDS = 2
+_FLAGS = ("--client", "--agent", "--tools", "--home")
+_USAGE = """\
+Usage: tieline hook --client NAME [--agent NAME] [--tools SET] [--home FOLDER]
+
+  Read a coding client's event from standard input, and print the news for it.
+  `tieline setup` installs it. With no news, or no hub, it prints nothing.
+
+  Example: echo '{"event": "prompt"}' | tieline hook --client opencode
+"""
+
+
+def main(args: list[str]) -> int:
+    if args in (["--help"], ["-h"]):
+        sys.stdout.write(_USAGE)
+        return 0
+    flags = dict(zip(args[::2], args[1::2], strict=False))
+    if len(args) % 2 or flags.keys() - _FLAGS or flags.get("--client") not in clients.NAMES:
+        sys.stderr.write(_USAGE)
+        return 1  # to a coding client, the usual 2 means "block this tool"
+    if "--home" in flags:
+        os.environ["TIELINE_HOME"] = flags["--home"]
+    try:
+        event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        event = None
+    if not isinstance(event, dict):
+        sys.stderr.write("tieline hook: standard input must be one JSON object, the client's event.\n")
+        return 1
+    try:
+        _answer(clients.load(flags["--client"]), event, flags.get("--agent"), flags.get("--tools", "default"))
+    except (Refused, OSError):
+        return 0  # the client goes on, and `tieline doctor` names the cause
+    return 0
+
+
+def _answer(adapter: Adapter, event: Json, agent: str | None, tools: str) -> None:
+    request = adapter.hook_request(event, {})
+    if request is None:
+        _print(adapter.hook_output(event, {}))
+        return
+    who, body = request
+    headers = {**who.headers(), wire.CLIENT: adapter.name}
+    hub = credentials.connect(agent, client=adapter.name, start=False, patience=0, timeout=_SECONDS)
+    answer = hub.call("sessions/hook", {**body, "tools": tools}, headers=headers, start=False)
+    output = adapter.hook_output(event, answer.unwrap())
+    _print(output)
+    hub.confirm(answer.offer, headers, failed=not output)
+
+
+def _print(text: str) -> None:
+    if text:
+        sys.stdout.write(text + "\n")
+        sys.stdout.flush()

@@ -1,0 +1,1 @@
+"""Connecting coding clients to Tieline: what goes into their files, and how those are edited."""

@@ -1,0 +1,97 @@
+"""A client's config file: read as it was saved, and written back the same way or not at all."""
+
+import contextlib
+import os
+import stat
+from typing import Any
+
+from tieline.contract.refusals import Refused
+from tieline.edge import home
+from tieline.edge.decoding import decode
+from tieline.edge.setup.jsonc import JsonText, Path
+from tieline.edge.setup.toml_text import TomlText
+
+Document = JsonText | TomlText
+
+_BOM = "\ufeff".encode()
+
+
+class ConfigFile:
+    """`before` and `after` are its text, or None where there is no file."""
+
+    def __init__(self, path: str, shown_as: str) -> None:
+        self.path = path
+        self.shown_as = shown_as
+        self._mark = b""
+        self.before = self.after = self._read()
+
+    @property
+    def changed(self) -> bool:
+        return self.before != self.after
+
+    def document(self) -> Document:
+        try:
+            return (TomlText if self.path.endswith(".toml") else JsonText)(self.after or "")
+        except ValueError as error:
+            raise self.fault(str(error)) from None
+
+    def fault(self, cause: str) -> Refused:
+        return Refused("bad_argument", f"{self.shown_as}, {cause}. The file was left alone: mend it and try again.")
+
+    def check_writable(self) -> None:
+        # Replacing a file needs no right to write to it, so its owner's wish has to be looked up.
+        if self.before is not None and not os.stat(self.path).st_mode & stat.S_IWUSR:
+            raise Refused("forbidden", f"{self.shown_as} is read-only. Make it writable and try again.")
+
+    def save(self, root: str) -> None:
+        """Write it, or delete it together with the folders below `root` that it leaves empty."""
+        try:
+            if self.after is None:
+                os.remove(self.path)
+                folder = os.path.dirname(self.path)
+                with contextlib.suppress(OSError):
+                    while folder.startswith(root + os.sep):
+                        os.rmdir(folder)
+                        folder = os.path.dirname(folder)
+                return
+            os.makedirs(os.path.dirname(os.path.realpath(self.path)), exist_ok=True)
+            old = None if self.before is None else os.stat(self.path)
+            home.replace(self.path, self._mark + self.after.encode(), stat.S_IMODE(old.st_mode) if old else 0o666)
+            if old:
+                if hasattr(os, "chown"):
+                    with contextlib.suppress(PermissionError):
+                        os.chown(self.path, old.st_uid, old.st_gid)
+                os.chmod(self.path, stat.S_IMODE(old.st_mode))
+        except OSError as error:
+            raise Refused("forbidden", f"Cannot write {self.shown_as}: {error.strerror}. Mend that first.") from error
+
+    def _read(self) -> str | None:
+        try:
+            with open(self.path, "rb") as file:
+                data = file.read()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise Refused("forbidden", f"Cannot read {self.shown_as}: {error.strerror}. Mend that first.") from error
+        if data.startswith((b"\xff\xfe", b"\xfe\xff", b"\x00\x00\xfe\xff")):
+            raise self.fault("line 1: it is saved as UTF-16 or UTF-32, and coding clients read only UTF-8")
+        self._mark = _BOM if data.startswith(_BOM) else b""
+        try:
+            return decode(data)
+        except ValueError as error:
+            raise self.fault(str(error)) from None
+
+
+def at(data: Any, path: Path) -> Any:
+    """The value at `path`, or None."""
+    for key in path:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def lookup(file: str, *path: str) -> Any:
+    """A value from a file that is only consulted. None if it is not there, or if the file cannot be read."""
+    try:
+        return at(ConfigFile(file, file).document().data, path)
+    except Refused:
+        return None

@@ -1,0 +1,54 @@
+"""The hub's side of setup: the project, `.tieline.toml`, and a stored token for each agent."""
+
+import os
+
+from tieline.contract.refusals import Refused
+from tieline.edge import credentials
+from tieline.edge.repository import Repository
+
+
+class Membership:
+    """This repository's place on its hub. Making one starts the local hub if need be, and makes the project."""
+
+    def __init__(self, repo: Repository, url: str | None, project: str | None) -> None:
+        self.repo = repo
+        self.url = credentials.hub_url(url, repo)
+        self._given = os.environ.get("TIELINE_TOKEN", "").strip() or None
+        self.only_agent: str | None = None
+        """Set when the token is an agent's own, which leaves no choice of name or project."""
+        hub = credentials.connect(url=self.url, repo=repo, project=project)
+        try:
+            profile = hub.result("accounts/me")
+            if profile["self"]["human"]:
+                info = credentials.ensure_project(hub, repo, project)
+            else:
+                self.only_agent = profile["self"]["name"]
+                info = next(each for each in profile["projects"] if each["name"] == profile["self"]["project"])
+                _must_match("--project", project, info["name"])
+        finally:
+            hub.close()
+        self.project: str = info["name"]
+        self._identity: str = info["identity"]
+
+    def check_agent(self, agent: str | None) -> None:
+        if self.only_agent:
+            _must_match("--agent", agent, self.only_agent)
+
+    def record(self) -> bool:
+        """Write `.tieline.toml`, store a token that came from the environment, and say whether the file changed."""
+        changed = self.repo.save_settings(self.project, self._identity, self.url)
+        if self.url and self._given:
+            credentials.remember(self.url, self._given, agent=self.only_agent, repo=self.repo)
+        return changed
+
+    def enrol(self, client: str, agent: str) -> None:
+        """Make the agent and store its token, so that its first hook finds one."""
+        credentials.connect(agent, client=client, url=self.url, repo=self.repo, renew=True).close()
+
+
+def _must_match(flag: str, asked: str | None, fixed: str) -> None:
+    if asked and asked.strip().lower() != fixed.lower():
+        raise Refused(
+            "bad_argument",
+            f"TIELINE_TOKEN is an agent's token, which fixes {flag} as {fixed}. Leave that out, or use your own.",
+        )

@@ -1,0 +1,239 @@
+"""What a client's module asks setup for: a `Target` describes the connection, and `Change`s make it and undo it."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from tieline.contract import wire
+from tieline.edge.clients import HOOK_TOOL
+from tieline.edge.clients.base import LONGEST_WAIT, SERVER
+from tieline.edge.setup import skill
+from tieline.edge.setup.files import Document, at, lookup
+from tieline.edge.setup.jsonc import Path
+
+Json = dict[str, Any]
+
+MARK = "Written by `tieline setup`. Delete this line to keep your own changes."
+REPOSITORY = "TIELINE_REPOSITORY"
+
+_OUR_COMMAND = re.compile(r"""\btieline(\.exe)?['"]? hook --client """, re.IGNORECASE)
+_OUR_VARIABLES = ("TIELINE_HOME", REPOSITORY)
+_VARIABLES = ("env", "environment")
+_OTHER_LAUNCHES = (
+    *("type", "args", "url", "httpUrl", "serverUrl", "headers", "headersHelper", "oauth"),
+    *("bearer_token_env_var", "http_headers", "env_http_headers", "http_headers_helper"),
+)
+_WRAPPING = 3_000
+
+
+@dataclass
+class Whole:
+    """A file that is Tieline's alone, for as long as it bears the `MARK`."""
+
+    file: str
+    text: str
+
+
+@dataclass
+class Setting:
+    """A part of a file that is shared with the user. `file` is relative to the repository, unless it is absolute."""
+
+    file: str
+    path: Path
+    value: Any
+
+    def apply(self, document: Document) -> None:
+        raise NotImplementedError
+
+    def undo(self, document: Document) -> None:
+        raise NotImplementedError
+
+    def _current(self, document: Document, kind: type = object) -> Any:
+        """What is there now. `ValueError` if it, or something on the way to it, is of the wrong kind."""
+        data = document.data
+        for depth in range(len(self.path) + 1):
+            wanted: type[Any] = kind if depth == len(self.path) else dict
+            if not isinstance(data, wanted):
+                line = document.line_of(self.path[:depth]) or 1
+                what = f"`{'.'.join(map(str, self.path[:depth]))}`" if depth else "the whole file"
+                raise ValueError(f"line {line}: {what} must be {'a list' if wanted is list else 'an object'}")
+            if depth < len(self.path):
+                if self.path[depth] not in data:
+                    return None
+                data = data[self.path[depth]]
+        return data
+
+    def _delete(self, document: Document, path: Path) -> None:
+        """Delete a value, and then each container that it leaves empty."""
+        document.delete(path)
+        for depth in range(len(self.path), 0, -1):
+            if at(document.data, self.path[:depth]) in ({}, []) and not document.has_comments(self.path[:depth]):
+                document.delete(self.path[:depth])
+
+
+class Server(Setting):
+    """Tieline's entry among a client's servers. Keys and variables that the user has added to it stay."""
+
+    def apply(self, document: Document) -> None:
+        current = self._current(document, dict)
+        if current is None:
+            document.set(self.path, self.value)
+            return
+        wanted = {key: each for key, each in current.items() if key not in (*_OTHER_LAUNCHES, *_VARIABLES)}
+        for key, each in self.value.items():
+            wanted[key] = _merged(current.get(key), each)
+        for key in _VARIABLES:
+            theirs = current[key] if isinstance(current.get(key), dict) else {}
+            if kept := {name: each for name, each in theirs.items() if name not in _OUR_VARIABLES}:
+                wanted[key] = kept | self.value.get(key, {})
+            elif key in self.value:
+                wanted[key] = self.value[key]
+        _bring(document, self.path, current, wanted)
+
+    def undo(self, document: Document) -> None:
+        if at(document.data, self.path) is not None:
+            self._delete(document, self.path)
+
+
+class Default(Setting):
+    """A setting of the client's own, made only if the user has not. Its value is an odd one, to be known again."""
+
+    def apply(self, document: Document) -> None:
+        if self._current(document) is None:
+            document.set(self.path, self.value)
+
+    def undo(self, document: Document) -> None:
+        if at(document.data, self.path) == self.value:
+            self._delete(document, self.path)
+
+
+class Member(Setting):
+    """One value in a list."""
+
+    def apply(self, document: Document) -> None:
+        current = self._current(document, list) or []
+        if self.value not in current:
+            document.set((*self.path, len(current)), self.value)
+
+    def undo(self, document: Document) -> None:
+        while isinstance(current := at(document.data, self.path), list) and self.value in current:
+            self._delete(document, (*self.path, current.index(self.value)))
+
+
+class Hooks(Setting):
+    """Tieline's group among the hooks of one event. It keeps its place, since Codex files reviews by position."""
+
+    def apply(self, document: Document) -> None:
+        groups = self._current(document, list) or []
+        places = hook_places(groups)
+        alone = [g for g, _ in places if all((g, n) in places for n in range(len(groups[g]["hooks"])))]
+        ours = alone[0] if alone else len(groups)
+        if groups[ours : ours + 1] != [self.value]:
+            document.set((*self.path, ours), self.value)
+        self._drop(document, [place for place in places if place[0] != ours])
+
+    def undo(self, document: Document) -> None:
+        self._drop(document, hook_places(at(document.data, self.path)))
+
+    def _drop(self, document: Document, places: list[tuple[int, int]]) -> None:
+        for group, index in reversed(places):
+            is_last = len(at(document.data, self.path)[group]["hooks"]) == 1
+            self._delete(document, (*self.path, group) if is_last else (*self.path, group, "hooks", index))
+
+
+Change = Whole | Setting
+
+
+def hook_places(groups: Any) -> list[tuple[int, int]]:
+    """Where Tieline's hooks stand among an event's groups, whichever install wrote them."""
+    return [
+        (number, index)
+        for number, group in enumerate(groups if isinstance(groups, list) else [])
+        if isinstance(hooks := at(group, ("hooks",)), list)
+        for index, hook in enumerate(hooks)
+        if isinstance(hook, dict)
+        and (
+            (hook.get("server"), hook.get("tool")) == (SERVER, HOOK_TOOL)
+            or _OUR_COMMAND.search(str(hook.get("command")))
+        )
+    ]
+
+
+def _bring(document: Document, path: Path, current: Json, wanted: Json) -> None:
+    """Edit key by key, so that comments among the keys stay."""
+    for key, each in wanted.items():
+        if isinstance(each, dict) and isinstance(current.get(key), dict):
+            _bring(document, (*path, key), current[key], each)
+        elif current.get(key) != each:
+            document.set((*path, key), each)
+    for key in [key for key in current if key not in wanted]:
+        document.delete((*path, key))
+
+
+def _merged(theirs: Any, ours: Any) -> Any:
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        return theirs | {key: _merged(theirs.get(key), each) for key, each in ours.items()}
+    return ours
+
+
+@dataclass
+class Target:
+    """One client's connection in one working tree."""
+
+    client: str
+    agent: str
+    root: str
+    main_root: str
+    command: list[str]
+    """How to start `tieline`."""
+    tools: str = "default"
+    channel: bool = False
+    home: str | None = None
+    """TIELINE_HOME, where it is not the default."""
+    user_home: str = field(default_factory=lambda: os.path.expanduser("~"))
+
+    def path(self, file: str) -> str:
+        return os.path.normpath(os.path.join(self.root, file))
+
+    def folders(self) -> list[str]:
+        """The folders whose trust may cover this one, nearest first."""
+        found = [self.root]
+        while (parent := os.path.dirname(found[-1])) != found[-1]:
+            found.append(parent)
+        return [*found, self.main_root, *(each.replace(os.sep, "/") for each in found)]
+
+    def launch(
+        self,
+        *,
+        max_bytes: int = wire.REPLY_BYTES,
+        long_calls: bool = False,
+        channel: bool = False,
+        repository: str | None = None,
+    ) -> Json:
+        """`command`, `args` and `env` for the bridge. `channel` says whether the client can use one."""
+        args = [*self.command[1:], "mcp", *self._naming()]
+        args += ["--channel"] if channel and self.channel else []
+        args += ["--max-bytes", str(max_bytes)] if max_bytes != wire.REPLY_BYTES else []
+        args += ["--max-wait", str(LONGEST_WAIT)] if long_calls else []
+        env = {name: value for name, value in zip(_OUR_VARIABLES, (self.home, repository), strict=True) if value}
+        return {"command": self.command[0], "args": args, **({"env": env} if env else {})}
+
+    def within(self, limit: Default) -> int:
+        """The reply budget that fits a client's output limit, which is the user's own if they have set a lower one."""
+        theirs = lookup(self.path(limit.file), *map(str, limit.path))
+        most: int = min(theirs, limit.value) if isinstance(theirs, int) and theirs > 0 else limit.value
+        return max(most - _WRAPPING, 10_000) // 1_000 * 1_000
+
+    def hook_command(self) -> list[str]:
+        return [*self.command, "hook", *self._naming(), *(["--home", self.home] if self.home else [])]
+
+    def hook_line(self) -> str:
+        return shlex.join(word.replace(os.sep, "/") for word in self.hook_command())
+
+    def skill(self, folder: str) -> Whole:
+        return Whole(f"{folder}/{SERVER}/SKILL.md", f"{skill.text(self.tools)}\n<!-- {MARK} -->\n")
+
+    def _naming(self) -> list[str]:
+        return ["--client", self.client, "--agent", self.agent, *(["--tools", self.tools] * (self.tools != "default"))]

@@ -1,0 +1,95 @@
+"""Working out a client's files as they should be. Nothing here writes."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from dataclasses import replace
+
+from tieline.contract.tools import SETS
+from tieline.edge import clients, home
+from tieline.edge.clients.base import Adapter
+from tieline.edge.repository import Repository
+from tieline.edge.setup.files import ConfigFile, at
+from tieline.edge.setup.model import MARK, REPOSITORY, Change, Target, Whole
+
+
+def new_target(adapter: Adapter, repo: Repository, agent: str | None = None) -> Target:
+    """The connection that setup would make with no flags, and nothing installed yet."""
+    folder = None if home.is_default() else home.folder()
+    # An editor that starts from the desktop does not have the shell's PATH.
+    command = own_command(by_name=adapter.program is not None)
+    return Target(adapter.name, agent or adapter.name, repo.root, repo.main_root, command, home=folder)
+
+
+def own_command(by_name: bool) -> list[str]:
+    """How a client starts this install: by name if any shell will find it, so that the config can be committed."""
+    folders = [sysconfig.get_path("scripts"), sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))]
+    script = shutil.which("tieline", path=os.pathsep.join(folders))
+    if script is None:
+        return [sys.executable, "-P", "-m", "tieline"]
+    found = shutil.which("tieline")
+    only_while_activated = (
+        found and sys.prefix != sys.base_prefix and os.path.samefile(os.path.dirname(found), folders[0])
+    )
+    return ["tieline" if by_name and found and os.path.samefile(found, script) and not only_while_activated else script]
+
+
+def installed(adapter: Adapter, repo: Repository) -> Target | None:
+    """The connection that the client's config describes now, if it has one for this repository."""
+    target = new_target(adapter, repo)
+    server = adapter.server(target)
+    entry = at(_open(target, server.file).document().data, server.path) if server.file else None
+    if not isinstance(entry, dict):
+        return None
+    variables = entry.get("env") or entry.get("environment")
+    if os.path.isabs(server.file) and at(variables, (REPOSITORY,)) != repo.root:
+        return None
+    parts = (entry.get("command"), entry.get("args"))
+    words = [str(word) for part in parts for word in (part if isinstance(part, list) else [part]) if word]
+    flags = dict(zip(words, words[1:], strict=False))
+    folder = at(variables, ("TIELINE_HOME",))
+    return replace(
+        target,
+        command=words[: words.index("mcp")] if "mcp" in words[1:] else words or [""],
+        agent=flags.get("--agent", target.agent),
+        tools=flags["--tools"] if flags.get("--tools") in SETS else target.tools,
+        channel="--channel" in words,
+        home=folder if isinstance(folder, str) else None,
+    )
+
+
+def on_path() -> list[str]:
+    adapters = map(clients.load, clients.NAMES)
+    return [adapter.name for adapter in adapters if adapter.program and shutil.which(adapter.program)]
+
+
+def files_for(adapter: Adapter, target: Target, remove: bool = False) -> list[ConfigFile]:
+    """The client's files with Tieline's parts added or taken out. Refused if any one of them cannot be edited."""
+    server = adapter.server(target)
+    files: dict[str, ConfigFile] = {}
+    for change in [server, *adapter.changes(target)] if server.file else []:
+        if change.file not in files:
+            files[change.file] = _open(target, change.file)
+        _make(change, files[change.file], remove)
+    return list(files.values())
+
+
+def _make(change: Change, file: ConfigFile, remove: bool) -> None:
+    if isinstance(change, Whole):
+        if file.before is None or MARK in file.before:
+            crlf = "\r\n" in (file.before or "")
+            file.after = None if remove else change.text.replace("\n", "\r\n" if crlf else "\n")
+        return
+    document = file.document()
+    untouched = document.text
+    try:
+        change.undo(document) if remove else change.apply(document)
+    except ValueError as error:
+        raise file.fault(str(error)) from None
+    if document.text != untouched:
+        file.after = None if document.is_blank() and not os.path.islink(file.path) else document.text
+
+
+def _open(target: Target, file: str) -> ConfigFile:
+    return ConfigFile(target.path(file), file)

@@ -1,0 +1,126 @@
+"""Editing TOML in place, with the same verbs as `jsonc`."""
+
+import copy
+import re
+import tomllib
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Item, Table
+
+from tieline.edge.setup.jsonc import Path
+
+_ELSEWHERE = "it is laid out in a way that setup cannot edit safely. Write `{}` as a [table] of its own"
+
+
+def inline(value: Any) -> Item:
+    if not isinstance(value, dict):
+        item: Item = tomlkit.item(value)
+        return item
+    table = tomlkit.inline_table()
+    table.update({key: inline(each) for key, each in value.items()})
+    return table
+
+
+class TomlText:
+    """`ValueError` from the constructor names the line at fault. Each edit is read back, and refused if it is wrong."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        try:
+            self.data: Any = tomllib.loads(text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            cause, _, place = str(error).partition(" (at ")
+            line = re.search(r"line (\d+)", place)
+            raise ValueError(f"line {line[1] if line else len(text.splitlines())}: {cause}") from None
+
+    def line_of(self, path: Path) -> int | None:
+        found = re.search(rf"^[ \t\[]*[\"']?{re.escape(str(path[-1]))}\b", self.text, re.MULTILINE)
+        return self.text.count("\n", 0, found.start()) + 1 if found else None
+
+    def has_comments(self, path: Path) -> bool:
+        """Never: deleting a table leaves its comments in the file."""
+        return False
+
+    def is_blank(self) -> bool:
+        return not self.text.strip()
+
+    def set(self, path: Path, value: Any) -> None:
+        wanted = copy.deepcopy(self.data)
+        parent = _walk(wanted, path[:-1])
+        is_new = path[-1] not in parent
+        parent[path[-1]] = value
+        if is_new and self._accept(self._with_new(path, value), wanted):
+            return
+
+        def assign(document: Any) -> None:
+            _walk(document, path[:-1])[path[-1]] = inline(value)
+
+        self._edit(assign, wanted, path)
+
+    def delete(self, path: Path) -> None:
+        wanted = copy.deepcopy(self.data)
+        del _walk(wanted, path[:-1])[path[-1]]
+        # tomlkit gives a table the comments that follow it. So it is emptied, and then its headers are cut out.
+        name = r"[ \t]*\.[ \t]*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in path)
+        header = re.compile(rf"(?:^\r?\n)?^[ \t]*\[[ \t]*{name}[ \t]*(?:\.[^\]\n]*)?\][ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+        if header.search(self.text):
+            document = tomlkit.parse(self.text)
+            _empty(_walk(document, path))
+            if self._accept(header.sub("", document.as_string()), wanted):
+                return
+        self._edit(lambda document: _walk(document, path[:-1]).pop(path[-1]), wanted, path)
+
+    def _with_new(self, path: Path, value: Any) -> str:
+        """A new table goes last, and a new top-level key first: there neither parts a comment from its subject."""
+        if isinstance(value, dict):
+            lines = [f"[{'.'.join(map(str, path))}]", *(f"{k} = {inline(v).as_string()}" for k, v in value.items()), ""]
+            gap = "" if not self.text else self._newline * (1 if self.text.endswith("\n") else 2)
+            return self.text + gap + self._newline.join(lines)
+        at = self.text.find("\n") + 1 if self.text.startswith("#:schema") else 0
+        return f"{self.text[:at]}{path[-1]} = {inline(value).as_string()}{self._newline}{self.text[at:]}"
+
+    def _edit(self, change: Any, wanted: Any, path: Path) -> None:
+        try:
+            document = tomlkit.parse(self.text.replace("\r\n", "\n"))
+            change(document)
+            text = document.as_string().replace("\n", self._newline)
+        except (TOMLKitError, KeyError, ValueError):
+            text = self.text
+        if not self._accept(text, wanted):
+            raise ValueError(_ELSEWHERE.format(".".join(map(str, path[:2]))))
+
+    def _accept(self, text: str, wanted: Any) -> bool:
+        try:
+            data = tomllib.loads(text)
+        except tomllib.TOMLDecodeError:
+            return False
+        if _facts(data) != _facts(wanted):
+            return False
+        self.text, self.data = text, data
+        return True
+
+
+def _walk(table: Any, path: Path) -> Any:
+    for key in path:
+        if key not in table:
+            table[key] = {}
+        table = table[key]
+    return table
+
+
+def _empty(table: Any) -> None:
+    for key in list(table):
+        if isinstance(table[key], Table):
+            _empty(table[key])
+        else:
+            del table[key]
+
+
+def _facts(data: Any, path: Path = ()) -> dict[Path, str]:
+    """Every value by its path. A table with nothing in it says nothing, and comes and goes with its children."""
+    if not isinstance(data, dict):
+        return {path: repr(data)}
+    return {place: fact for key, each in data.items() for place, fact in _facts(each, (*path, key)).items()}

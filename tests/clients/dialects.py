@@ -1,0 +1,136 @@
+"""The three model APIs that the coding clients speak, reduced to what a scripted model needs."""
+
+import json
+import uuid
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Step:
+    """One answer of the model: words, which end the turn, or a tool call."""
+
+    words: str | None = None
+    tool: str | None = None
+    arguments: dict | str = field(default_factory=dict)
+    namespace: str | None = None
+
+
+def strings(value):
+    """Every string in a piece of JSON, unescaped."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from strings(each)
+
+
+def _new_id(prefix):
+    return f"{prefix}_{uuid.uuid4().hex[:20]}"
+
+
+def _named_events(events):
+    return "".join(f"event: {name}\ndata: {json.dumps({'type': name, **data})}\n\n" for name, data in events)
+
+
+class Messages:
+    """Anthropic's API: Claude Code and OpenCode."""
+
+    history = "messages"
+
+    def is_models(self, item):
+        return item["role"] == "assistant"
+
+    def tools(self, body):
+        return [tool["name"] for tool in body.get("tools", []) if not tool.get("defer_loading")]
+
+    def aside(self, body):
+        return None if body.get("tools") else Step("A title")
+
+    def stream(self, step, body):
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        if step.tool:
+            block = {"type": "tool_use", "id": _new_id("toolu"), "name": step.tool, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.words}
+        message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": body["model"]}
+        return _named_events(
+            [
+                ("message_start", {"message": {**message, "content": [], "usage": usage}}),
+                ("content_block_start", {"index": 0, "content_block": block}),
+                ("content_block_delta", {"index": 0, "delta": delta}),
+                ("content_block_stop", {"index": 0}),
+                ("message_delta", {"delta": {"stop_reason": "tool_use" if step.tool else "end_turn"}, "usage": usage}),
+                ("message_stop", {}),
+            ]
+        )
+
+
+class Responses:
+    """OpenAI's API: Codex."""
+
+    history = "input"
+
+    def is_models(self, item):
+        return item.get("role") == "assistant" or item.get("type", "").endswith("_call")
+
+    def tools(self, body):
+        offered = [*body.get("tools", []), *(tool for item in body["input"] for tool in item.get("tools", []))]
+        return [
+            f"{tool['name']}.{each['name']}" if "tools" in tool else tool.get("name")
+            for tool in offered
+            for each in tool.get("tools", [tool])
+            if not each.get("defer_loading")
+        ]
+
+    def aside(self, body):
+        return Step('{"title": "A title"}') if body.get("text", {}).get("format") else None
+
+    def stream(self, step, body):
+        call = {
+            "call_id": _new_id("call"),
+            "name": step.tool,
+            **({"namespace": step.namespace} if step.namespace else {}),
+        }
+        if not step.tool:
+            content = [{"type": "output_text", "text": step.words}]
+            item = {"type": "message", "id": _new_id("msg"), "role": "assistant", "content": content}
+        elif isinstance(step.arguments, str):
+            item = {"type": "custom_tool_call", **call, "input": step.arguments}
+        else:
+            item = {"type": "function_call", **call, "arguments": json.dumps(step.arguments)}
+        response = {"id": _new_id("resp")}
+        usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        return _named_events(
+            [
+                ("response.created", {"response": response}),
+                ("response.output_item.done", {"item": item}),
+                ("response.completed", {"response": {**response, "usage": usage}}),
+            ]
+        )
+
+
+class GenerateContent:
+    """Google's API: Gemini CLI."""
+
+    history = "contents"
+
+    def is_models(self, item):
+        return item["role"] == "model"
+
+    def tools(self, body):
+        return [each["name"] for tool in body.get("tools", []) for each in tool.get("functionDeclarations", [])]
+
+    def aside(self, body):
+        return None if self.tools(body) else Step("A title")
+
+    def stream(self, step, body):
+        call = {"id": _new_id("call"), "name": step.tool, "args": step.arguments}
+        part = {"functionCall": call} if step.tool else {"text": step.words}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': {'totalTokenCount': 2}})}\n\n"
+
+
+def for_path(path):
+    endings = {"/messages": Messages, "/responses": Responses, ":streamGenerateContent": GenerateContent}
+    return next((dialect() for ending, dialect in endings.items() if path.split("?")[0].endswith(ending)), None)

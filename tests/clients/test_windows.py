@@ -1,0 +1,83 @@
+"""Interactive windows of the real clients, in tmux: telling them apart, and waking them."""
+
+import re
+
+import pytest
+
+from tests.clients.lab import isolated
+from tieline.contract.wire import NUDGE
+
+
+def own_session(conversation):
+    return re.search(r"session (\b[0-9a-f]{8}\b)", conversation.call("inbox"))[1]
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+@isolated("claude", "codex", "tmux")
+def test_two_windows_in_one_folder_are_two_sessions_that_can_talk(lab, name):
+    lab.set_up("--client", name)
+    first = getattr(lab, name).window()
+    one = own_session(first)
+    second = getattr(lab, name).window()
+    two = own_session(second)
+    assert one != two
+
+    first.call("send_message", to_agent=name, content="From the first window.")
+    assert "From the first window." in second.read("README.md")
+    second.call("send_message", to_agent=one, content="From the second window.")
+    assert "From the second window." in first.call("inbox")
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode"])
+@isolated("claude", "codex", "opencode", "tmux")
+def test_an_idle_window_wakes_on_mail_and_a_half_typed_prompt_is_untouched(lab, name):
+    lab.set_up("--client", name)
+    window = getattr(lab, name).window()
+    window.call("lists")
+    window.say("Nothing to do.")
+    window.shows("Nothing to do.")
+    lab.until(lambda: lab.presence(name) == ["idle"])
+    window.type("half a thought")
+
+    lab.run("tieline", "send", name, "The build is red.")
+    woken = window.listen()
+    assert NUDGE in woken and "half a thought" not in woken
+    assert "The build is red." in window.call("inbox")
+    window.say("On it.")
+    window.shows("On it.")
+    assert "half a thought" in window.screen()
+    assert window.seat.request.heard.count(NUDGE) == 1
+
+
+@isolated("claude", "tmux")
+def test_clear_keeps_claude_codes_session_and_briefs_it_on_its_claim(lab):
+    lab.set_up()
+    window = lab.claude.window()
+    session = own_session(window)
+    key = re.search(r"B-\w{4}", window.call("add", title="Streak badge"))[0]
+    window.call("claim", key=key)
+    window.say("Claimed.")
+    window.shows("Claimed.")
+
+    window.enter("/clear")
+    lab.until(lambda: "Claimed." not in window.screen(), window.screen)
+    window.enter(f"Go on. {window.seat.tag}")
+    assert key in window.listen() and "Get to work" not in window.request.heard
+    assert own_session(window) == session
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode"])
+@isolated("claude", "codex", "gemini", "opencode")
+def test_a_resumed_conversation_is_the_same_session(lab, name):
+    lab.set_up("--client", name)
+    client = getattr(lab, name)
+    first = client.run()
+    session = own_session(first)
+    first.finish()
+
+    resumed = client.run(*client.resume, seat=first.seat)
+    assert own_session(resumed) == session
+    lab.until(lambda: lab.sessions(name) == [session], lambda: lab.sessions(name))
+    resumed.finish()
+    if name in ("claude", "codex"):
+        assert own_session(client.run()) != session
