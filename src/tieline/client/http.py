@@ -1,8 +1,11 @@
-"""As much of HTTP/1.1 as a hub's client needs. Importing `http.client` takes longer than a whole hook may."""
+"""As much of HTTP/1.1 as a hub's client needs.
+
+Importing `http.client` takes longer than a whole hook may, and `socket` a sixth of that: hence its C core, `_socket`.
+"""
 
 from __future__ import annotations
 
-import socket
+import _socket
 
 from tieline.client.address import Address, quote
 from tieline.contract.refusals import Refused
@@ -32,13 +35,13 @@ class Connection:
             host = address.host.encode("ascii" if address.host.isascii() else "idna")
         except UnicodeError as error:
             raise Refused("bad_argument", f"{address.host!a} is not a host name. Correct the hub's URL.") from error
-        self._socket = socket.create_connection((host, address.port), timeout)  # type: ignore[arg-type]
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = _connected(host, address.port, timeout)
+        self._socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
         if not address.loopback:
             _notice_silent_loss(self._socket)
         if address.secure:
             self._socket = _secured(self._socket, address, ca_file)
-        self._reader = self._socket.makefile("rb")
+        self._unread = b""
         self._host = address.authority.replace(address.host, host.decode())
 
     def request(
@@ -60,8 +63,8 @@ class Connection:
                 self._send_file(body, length)
         except ConnectionError:
             # A hub that refuses a large body answers and hangs up before the body has left.
-            return Response(self, self._reader, keep=False)
-        return Response(self, self._reader, keep=True)
+            return Response(self, keep=False)
+        return Response(self, keep=True)
 
     def _send_file(self, file: IO[bytes], length: int) -> None:
         file.seek(0)
@@ -72,25 +75,40 @@ class Connection:
             self._socket.sendall(chunk)
             length -= len(chunk)
 
+    def receive(self, most: int) -> bytes:
+        """Up to `most` bytes as soon as there are any, and none once the peer has closed."""
+        data = self._unread or self._socket.recv(CHUNK)
+        self._unread = data[most:]
+        return data[:most]
+
+    def receive_line(self) -> str:
+        while b"\n" not in self._unread:
+            if len(self._unread) > CHUNK:
+                raise NotHttp("the answer is not valid HTTP")
+            if not (data := self._socket.recv(CHUNK)):
+                raise ConnectionError("the connection closed before the answer")
+            self._unread += data
+        line, _, self._unread = self._unread.partition(b"\n")
+        return line.decode("latin-1").strip()
+
     def interrupt(self) -> None:
         """End the exchange from another thread."""
         try:  # noqa: SIM105
-            socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+            _socket.socket.shutdown(self._socket, _socket.SHUT_RDWR)
         except OSError:
             pass
 
     def close(self) -> None:
         self.reusable = False
-        self._reader.close()
         self._socket.close()
 
 
 class Response:
     """A status, headers under lower-case names, and a body that can be read once."""
 
-    def __init__(self, connection: Connection, reader: IO[bytes], keep: bool) -> None:
+    def __init__(self, connection: Connection, keep: bool) -> None:
         self.connection = connection
-        self._reader = reader
+        self._line = connection.receive_line
         self.status = 100
         while self.status < 200:
             version, _, rest = self._line().partition(" ")
@@ -111,7 +129,7 @@ class Response:
             yield from self._exactly(_number(self.headers["content-length"], 10))
         elif self.status not in (204, 304):
             self._keep = False
-            yield from iter(lambda: self._reader.read(CHUNK), b"")
+            yield from iter(lambda: self.connection.receive(CHUNK), b"")
         self.connection.reusable = self._keep
 
     def read(self, most: int = _MOST_BYTES) -> bytes:
@@ -125,17 +143,11 @@ class Response:
 
     def _exactly(self, size: int) -> Iterator[bytes]:
         while size:
-            piece = self._reader.read(min(size, CHUNK))
+            piece = self.connection.receive(size)
             if not piece:
                 raise ConnectionError("the connection closed in the middle of the answer")
             size -= len(piece)
             yield piece
-
-    def _line(self) -> str:
-        line = self._reader.readline(CHUNK)
-        if not line.endswith(b"\n"):
-            raise ConnectionError("the connection closed before the answer")
-        return line.decode("latin-1").strip()
 
     def _fields(self) -> dict[str, str]:
         fields: dict[str, str] = {}
@@ -157,17 +169,34 @@ def _number(text: str, base: int) -> int:
     return number
 
 
-def _notice_silent_loss(plain: socket.socket) -> None:
+def _connected(host: bytes, port: int, timeout: float) -> _socket.socket:
+    fault = OSError("the host has no address")
+    for family, kind, protocol, _, target in _socket.getaddrinfo(host, port, 0, _socket.SOCK_STREAM):
+        plain = None
+        try:
+            plain = _socket.socket(family, kind, protocol)
+            plain.settimeout(timeout)
+            plain.connect(target)
+            return plain
+        except OSError as error:
+            fault = error
+            if plain:
+                plain.close()
+    raise fault
+
+
+def _notice_silent_loss(plain: _socket.socket) -> None:
     """A wait is silent for up to an hour, so only keep-alive probes can tell that the network has changed under it."""
-    plain.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    plain.setsockopt(_socket.SOL_SOCKET, _socket.SO_KEEPALIVE, 1)
     for name, value in (("TCP_KEEPIDLE", 20), ("TCP_KEEPALIVE", 20), ("TCP_KEEPINTVL", 5), ("TCP_KEEPCNT", 4)):
         try:
-            plain.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+            plain.setsockopt(_socket.IPPROTO_TCP, getattr(_socket, name), value)
         except (AttributeError, OSError):
             continue
 
 
-def _secured(plain: socket.socket, address: Address, ca_file: str | None) -> socket.socket:
+def _secured(plain: _socket.socket, address: Address, ca_file: str | None) -> _socket.socket:
+    import socket
     import ssl
 
     context = ssl.create_default_context()
@@ -179,8 +208,10 @@ def _secured(plain: socket.socket, address: Address, ca_file: str | None) -> soc
         raise Refused(
             "bad_argument", f"Cannot read certificates from {ca_file}: {error}. Point TIELINE_CA_FILE at a PEM file."
         ) from error
+    timeout, whole = plain.gettimeout(), socket.socket(fileno=plain.detach())
+    whole.settimeout(timeout)
     try:
-        return context.wrap_socket(plain, server_hostname=address.host)
+        return context.wrap_socket(whole, server_hostname=address.host)
     except ssl.SSLCertVerificationError as error:
         raise Refused(
             "forbidden",

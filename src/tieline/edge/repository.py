@@ -48,13 +48,13 @@ class Repository:
         if "identity" in self.settings:
             return self.settings["identity"]
         import hashlib
-        import socket
+        from _socket import gethostname
 
         source = _origin(self.git_dir) if self.git_dir else None
         if source is None or os.path.isabs(source):
             place = (_common_git_dir(source) or source) if source else self.git_dir or self.root
             # A Mac's host name changes with the network, and its paths hold the user's name anyway.
-            source = place if place.startswith("/Users/") else f"{socket.gethostname()}:{place}"
+            source = place if place.startswith("/Users/") else f"{gethostname()}:{place}"
         return hashlib.sha256(os.fsencode(source)).hexdigest()[:24]
 
     def relative(self, path: str, cwd: str | None = None) -> str | None:
@@ -88,7 +88,11 @@ class Repository:
 
 
 def find(start: str | None = None) -> Repository:
-    """The nearest folder at or above `start` with a `.git` or a `.tieline.toml`; failing that, `start` itself."""
+    """The nearest folder at or above `start` with a `.git` or a `.tieline.toml`; failing that, `start` itself.
+
+    By default that is the current folder, or TIELINE_REPOSITORY, for clients that start their servers elsewhere.
+    """
+    start = start or os.environ.get("TIELINE_REPOSITORY")
     try:
         folder = start = os.path.realpath(start or os.getcwd())
     except OSError as error:

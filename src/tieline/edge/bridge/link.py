@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import socket
 import threading
+from _socket import gethostname
 
 from tieline.client.transport import Transport, warn
 from tieline.contract import wire
@@ -25,7 +25,7 @@ class Link:
         with self._lock:
             if self.current is None:
                 transport = credentials.connect(self._agent, client=self._client)
-                transport.headers = {wire.CLIENT: self._client, wire.MACHINE: socket.gethostname()}
+                transport.headers = {wire.CLIENT: self._client, wire.MACHINE: gethostname()}
                 self.current = transport
             return self.current
 

@@ -1,0 +1,36 @@
+import re
+import signal
+import socket
+
+import pytest
+
+from tests.support.desk import DEADLINE
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    return tmp_path / "tmp"
+
+
+def assert_gone(printed, scratch):
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int(re.search(r"127\.0\.0\.1:(\d+)", printed)[1])))
+    assert list(scratch.iterdir()) == []
+
+
+def test_the_demo_shows_an_exchange_and_touches_nothing_of_the_users(own_desk, scratch):
+    (own_desk.repo / ".tieline.toml").write_text("broken")
+    theirs = {"TIELINE_URL": "nonsense", "TIELINE_DATABASE": "nonsense", "TIELINE_REPOSITORY": own_desk.repo}
+    printed = own_desk.run("demo", env={**theirs, "TMPDIR": scratch}).stdout
+    assert "status: completed" in printed and printed.count("newest first") == 2
+    assert not own_desk.data.exists()
+    assert_gone(printed, scratch)
+
+
+def test_the_console_demo_keeps_its_hub_until_it_is_ended(own_desk, scratch):
+    demo = own_desk.start("demo", "--console", env={"TMPDIR": scratch})
+    link = next(line for line in demo.stdout if b"http://" in line).decode()
+    demo.send_signal(signal.SIGTERM)
+    assert demo.wait(DEADLINE) == 0
+    assert_gone(link, scratch)

@@ -1,0 +1,56 @@
+import click
+import pytest
+
+from tieline import __version__
+from tieline.cli.root import COMMANDS, tieline
+
+
+def with_subcommands(path, command):
+    yield path, command
+    for name, subcommand in getattr(command, "commands", {}).items():
+        yield from with_subcommands(f"{path} {name}", subcommand)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help_with_an_example(name):
+    for path, command in with_subcommands(f"tieline {name}", tieline.get_command(click.Context(tieline), name)):
+        assert path in command.get_help(click.Context(command, info_name=path)).partition("Example")[2]
+
+
+def test_help_and_version_need_no_hub(own_desk):
+    listed = own_desk.run("--help").stdout
+    assert all(f"\n  {name} " in listed for name in COMMANDS)
+    assert "--channel" in own_desk.run("mcp", "--help").stdout
+    assert "claim" in own_desk.run("board", "--help").stdout
+    assert own_desk.run("--version").stdout == f"tieline {__version__}\n"
+    assert not own_desk.data.exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("snd", "Did you mean send?"),
+        ("send claude", "TO and TEXT"),
+        ("ask", "--thread"),
+        ("reply m1", "--resolve"),
+        ("answer m1", "--dismiss"),
+        ("wait --timeout nan", "number of seconds"),
+        ("board edit B-k3f9", "--title"),
+        ("token create --expires soon", "30d"),
+    ],
+)
+def test_wrong_usage_exits_with_2_and_starts_no_hub(own_desk, arguments, advice):
+    assert advice in own_desk.run(*arguments.split(), code=2).stderr
+    assert not own_desk.data.exists()
+
+
+def test_the_shell_completes_commands_subcommands_and_options(own_desk):
+    def offered(line):
+        env = {"_TIELINE_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": line.count(" ")}
+        return [entry.split(",")[1] for entry in own_desk.run(env=env).stdout.split()]
+
+    assert offered("tieline se") == ["setup", "send", "serve"]
+    assert offered("tieline board cl") == ["claim"]
+    assert offered("tieline send --th") == ["--thread"]
+    for shell in ("bash", "zsh", "fish"):
+        assert f"_TIELINE_COMPLETE={shell}_complete" in own_desk.run("completion", shell).stdout

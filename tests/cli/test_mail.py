@@ -1,0 +1,139 @@
+import json
+import re
+import signal
+
+import pytest
+
+from tests.support.desk import DEADLINE
+
+STEERING = "\x1b]0;owned\x07\x1b[2J\x9b31m\rover\u202e"
+
+
+def test_a_person_sends_and_gets_the_reply(desk):
+    desk.agents("backend")
+    sent = desk.json("send", "backend", "Which port?", "--thread", "ports")
+    assert "Which port?" in desk.run("inbox", "--as", "backend").stdout
+    desk.run("reply", sent["id"], "8080", "--as", "backend")
+    assert [message["content"] for message in desk.json("wait")["messages"]] == ["8080"]
+    assert desk.json("wait", "--timeout", 0)["ended"] == "timeout"
+    assert "Which port?" in desk.run("recall", "--query", "port").stdout
+    assert "backend" in desk.run("who", "--all").stdout
+
+
+def test_a_command_in_a_clients_shell_acts_as_that_window(desk):
+    desk.agents("frontend")
+    window = desk.bridge("reviewer", "--client", "codex")
+    inbox = window.text(window.begin("inbox", meta={"threadId": "t-1"}))
+    me = desk.json("inbox", env={"CODEX_THREAD_ID": "t-1"})["self"]
+    assert (me["name"], me["human"]) == ("reviewer", False)
+    assert me["session"] in inbox
+
+
+@pytest.mark.parametrize(("status", "code"), [("completed", 0), ("error", 1)])
+def test_ask_waits_for_the_answer(desk, status, code):
+    backend = desk.client("backend")
+    asking = desk.start("ask", "backend", "Ready?", "--type", "question")
+    [request] = backend.wait().messages
+    backend.reply(request.id, "So it is.", status=status)
+    printed = asking.communicate(timeout=DEADLINE)[0].decode()
+    assert printed.startswith(f"status: {status}") and "So it is." in printed
+    assert asking.returncode == code
+
+
+def test_a_refusal_exits_with_1_and_says_what_to_do(desk):
+    desk.agents("engineer")
+    refused = desk.run("send", "enginer", "hello", code=1)
+    assert refused.stdout == ""
+    assert refused.stderr.startswith("Refused:") and "engineer" in refused.stderr
+    assert desk.json("send", "enginer", "hello", code=1)["error"]["code"] == "unknown_address"
+
+
+def test_the_send_gate_shows_the_mail_and_keeps_a_draft(desk):
+    frontend = desk.client("frontend")
+    desk.agents("backend")
+    frontend.send("backend", "Read me first")
+    refused = desk.run("send", "frontend", "My long text", "--as", "backend", code=1).stderr
+    assert "Read me first" in refused
+    draft = re.search(r"\bd\d+\b", refused)[0]
+    desk.run("send", "--draft", draft, "--as", "backend")
+    assert [message.content for message in frontend.wait().messages] == ["My long text"]
+
+
+def test_an_unseen_message_can_be_taken_back(desk):
+    backend = desk.client("backend")
+    desk.run("unsend", desk.json("send", "backend", "Oops")["id"])
+    assert backend.inbox().pending == []
+
+
+def test_standard_input_arrives_as_it_was_meant(desk):
+    backend, text = desk.client("backend"), "café 😀\r\n\tindented\n"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
+        desk.run("send", "backend", "-", stdin=text.encode(encoding), env={"LC_ALL": "C"})
+        assert [message.content for message in backend.wait().messages] == [text]
+
+
+@pytest.mark.parametrize(
+    ("stdin", "cause"),
+    [
+        ("ok\ncafé".encode("latin-1"), "line 2 is not UTF-8"),
+        ("hi".encode("utf-16-le"), "UTF-16"),
+        (b"x" * (9 * 1024 * 1024), "tieline upload"),
+    ],
+    ids=["Latin-1", "UTF-16 with no mark", "huge"],
+)
+def test_standard_input_that_is_not_text_is_refused(own_desk, stdin, cause):
+    assert cause in own_desk.run("send", "backend", "-", stdin=stdin, code=1).stderr
+
+
+def test_no_message_can_steer_the_terminal(desk):
+    desk.agents("backend")
+    desk.client("frontend").send("backend", STEERING)
+    for command in ("log", "log --json", "inbox --as backend", "recall --as backend --json"):
+        printed = desk.run(*command.split()).stdout
+        assert "owned" in printed and printed.replace("\n", "").isprintable()
+
+
+def test_mail_that_could_not_be_printed_is_not_lost(desk):
+    desk.agents("backend")
+    desk.run("send", "backend", "precious")
+    reader = desk.start("wait", "--as", "backend")
+    reader.stdout.close()
+    assert reader.wait(DEADLINE) == 1
+    assert "precious" in desk.run("wait", "--as", "backend", "--timeout", 0).stdout
+
+
+def test_log_exports_everything_and_marks_nothing_seen(desk):
+    frontend, backend = desk.client("frontend"), desk.client("backend")
+    assert desk.json("log") == {"messages": []}
+    texts = [f"number {n}" for n in range(205)]
+    for text in texts:
+        frontend.send("backend", text)
+    exported = desk.json("log")["messages"]
+    assert [message["content"] for message in exported] == texts
+    assert [message["content"] for message in desk.json("log", "-n", 2)["messages"]] == texts[-2:]
+    assert desk.run("log", "--after", exported[-3]["id"]).stdout.count("number") == 2
+    assert not backend.inbox().pending[0].seen
+
+
+def test_log_follows_until_interrupted(desk):
+    frontend = desk.client("frontend")
+    desk.agents("backend")
+    frontend.send("backend", "before")
+    follower = desk.start("log", "--follow", "--json")
+    assert json.loads(follower.stdout.readline())["content"] == "before"
+    frontend.send("backend", "after")
+    assert json.loads(follower.stdout.readline())["content"] == "after"
+    follower.send_signal(signal.SIGINT)
+    assert follower.wait(DEADLINE) == 0
+
+
+def test_a_person_answers_an_agents_question(desk):
+    backend = desk.client("backend")
+    question = backend.notify_human("Drop the table?", options=["Yes", "Keep it"])
+    notice = backend.notify_human("Deployed to staging")
+    assert "Keep it" in desk.run("questions").stdout
+    desk.run("answer", question.id, "2")
+    desk.run("answer", notice.id, "--dismiss")
+    [answer] = backend.wait().messages
+    assert answer.speaker == "human" and "Keep it" in answer.content
+    assert not {question.id, notice.id} & {entry["id"] for entry in desk.json("questions")["questions"]}

@@ -1,0 +1,103 @@
+"""What the bridge tells its hub about each reply, seen from a hub that does as the test says."""
+
+import signal
+import threading
+
+import pytest
+
+from tests.support.desk import DEADLINE, Pipe
+from tests.support.scripted_hub import ScriptedHub, result
+from tieline.contract import wire
+
+
+@pytest.fixture
+def hub(own_desk):
+    def script(seen):
+        route = seen.path.removeprefix(wire.API)
+        if route == "tools/call":
+            if seen.json["name"] == "wait_for_message" or seen.json["arguments"].get("slowly"):
+                hub.release.wait()
+            reply = {"content": [{"type": "text", "text": "news"}]}
+            return result(reply, offer=seen.headers[wire.IDEMPOTENCY])
+        if route == "sessions/watch":
+            over.wait()
+        return result({"self": {"human": False}, "tools": [{"name": "from_the_hub"}]})
+
+    over = threading.Event()
+    with ScriptedHub(script) as hub:
+        hub.release = threading.Event()
+        own_desk.env.update(TIELINE_URL=hub.url, TIELINE_TOKEN="t")
+        yield hub
+        own_desk.close()
+        hub.release.set()
+        over.set()
+
+
+def test_a_flushed_reply_is_confirmed(hub, own_desk):
+    window = own_desk.bridge("claude", "--max-bytes", 50_000, "--max-wait", 90, env={"TIELINE_SESSION": "mine"})
+    assert window.call("inbox") == "news"
+    call, confirmation = hub.next("tools/call"), hub.next("sessions/confirm")
+    assert confirmation.json == {"offers": [call.headers[wire.IDEMPOTENCY]]}
+    assert call.headers[wire.SESSION] == confirmation.headers[wire.SESSION] == "mine"
+    assert (call.json["max_bytes"], call.json["max_wait"]) == (50_000, 90)
+
+
+def test_the_list_of_tools_is_the_hubs(hub, own_desk):
+    window = own_desk.bridge("claude")
+    lists = (window.request("tools/list")["result"]["tools"] for _ in range(100))
+    assert [{"name": "from_the_hub"}] in lists
+
+
+@pytest.mark.parametrize(("tool", "arguments"), [("wait_for_message", {}), ("inbox", {"slowly": True})])
+def test_a_cancelled_call_gets_no_reply_and_its_offer_goes_back(hub, own_desk, tool, arguments):
+    window = own_desk.bridge("claude")
+    id = window.begin(tool, **arguments)
+    call = hub.next("tools/call")
+    window.notify("notifications/cancelled", requestId=id)
+    window.request("ping")
+    if tool == "inbox":
+        hub.release.set()
+    assert hub.next("sessions/confirm").json == {"failed": [call.headers[wire.IDEMPOTENCY]]}
+    window.request("ping")
+    assert window.unread == []
+
+
+def test_a_reply_that_cannot_be_written_goes_back(hub, own_desk):
+    process = own_desk.start("mcp")
+    process.stdout.close()
+    process.stdin.write(b'{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"inbox"}}\n')
+    process.stdin.flush()
+    call = hub.next("tools/call")
+    assert hub.next("sessions/confirm").json == {"failed": [call.headers[wire.IDEMPOTENCY]]}
+
+
+def test_a_wait_holds_up_nothing_and_reports_progress(hub, own_desk):
+    window = own_desk.bridge("claude")
+    wait = window.begin("wait_for_message", meta={"progressToken": "p1"})
+    assert window.call("inbox") == "news"
+    assert window.notification("notifications/progress")["progressToken"] == "p1"
+    hub.release.set()
+    assert window.text(wait) == "news"
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM], ids=["EOF", "SIGINT", "SIGTERM"])
+def test_the_session_is_ended_however_the_client_leaves(hub, own_desk, ending):
+    window = own_desk.bridge("claude")
+    watch = hub.next("sessions/watch")
+    window.begin("wait_for_message")
+    hub.next("tools/call")
+    window.process.send_signal(ending) if ending else window.process.stdin.close()
+    assert window.process.wait(DEADLINE) == 0
+    assert hub.next("sessions/end").headers[wire.SESSION] == watch.headers[wire.SESSION]
+
+
+def test_a_script_that_closes_its_input_still_gets_its_replies(hub, own_desk):
+    window = Pipe(own_desk.start("mcp"))
+    id = window.begin("inbox", slowly=True)
+    window.process.stdin.close()
+    hub.next("tools/call")
+    hub.release.set()
+    assert window.text(id) == "news"
+    assert window.process.wait(DEADLINE) == 0
+    routes = [seen.path.removeprefix(wire.API) for seen in hub.seen if "watch" not in seen.path]
+    assert routes[-2:] == ["sessions/confirm", "sessions/end"]

@@ -1,0 +1,144 @@
+import contextlib
+import fcntl
+import json
+import socket
+import stat
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.support.desk import DEADLINE, until
+from tests.support.scripted_hub import ScriptedHub, response, result
+from tieline import __version__
+from tieline.contract import wire
+
+HEALTH = {"status": "ok", "name": "tieline", "version": __version__}
+
+
+@pytest.fixture
+def bystander():
+    process = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE, env={})
+    yield process
+    process.kill()
+    process.wait()
+
+
+def leave_address(desk, **record):
+    desk.data.mkdir(0o700, exist_ok=True)
+    (desk.data / wire.HUB_ADDRESS).write_text(json.dumps({"version": __version__, "instance": "old", **record}))
+
+
+@contextlib.contextmanager
+def lock_held(desk):
+    with open(desk.data / wire.HUB_LOCK, "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def test_ten_bridges_starting_at_once_make_one_hub_and_one_token(own_desk):
+    windows = [own_desk.bridge("claude", handshake=False) for _ in range(10)]
+    calls = [window.begin("inbox") for window in windows]
+    for window, call in zip(windows, calls, strict=True):
+        assert not window.text(call).startswith("Refused")
+    assert [hub.pid for hub in own_desk.hub_processes()] == [own_desk.hub["pid"]]
+    assert [token["agent"] for token in own_desk.json("token", "list")["tokens"] if token["agent"]] == ["claude"]
+    assert stat.S_IMODE(own_desk.data.stat().st_mode) == 0o700
+
+    for window in windows:
+        assert window.close() == 0
+    assert own_desk.json("status")["pid"] == own_desk.hub["pid"]
+
+
+def test_a_stale_address_gets_no_token_and_a_recycled_pid_no_signal(own_desk, bystander):
+    own_desk.agents("claude")
+    instance, hub = own_desk.hub["instance"], psutil.Process(own_desk.hub["pid"])
+    hub.kill()
+    until(lambda: not own_desk.hub_processes(), "the hub's end")
+    with ScriptedHub(lambda seen: response({**HEALTH, "instance": instance})) as squatter:
+        leave_address(own_desk, url=squatter.url, pid=bystander.pid, instance=instance)
+        assert "No local hub" in own_desk.run("stop").stdout
+        assert own_desk.json("status", code=1)["running"] is False
+        own_desk.run("send", "claude", "hello")
+    assert squatter.seen == []
+    assert bystander.poll() is None
+
+
+def test_the_old_address_is_not_trusted_while_a_new_hub_starts(own_desk, bystander):
+    with ScriptedHub(lambda seen: response({**HEALTH, "instance": "another"})) as squatter:
+        leave_address(own_desk, url=squatter.url, pid=bystander.pid)
+        (own_desk.data / wire.OWNER_TOKEN).write_text("secret")
+        with lock_held(own_desk):
+            own_desk.start("who")
+            for _ in range(3):
+                squatter.next("/healthz")
+            own_desk.close()
+    assert {(seen.path, seen.headers.get("Authorization")) for seen in squatter.seen} == {("/healthz", None)}
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only /proc tells which process holds the lock")
+def test_a_hub_in_a_container_is_not_stopped_by_its_pid(own_desk, bystander):
+    with ScriptedHub(lambda seen: response({**HEALTH, "instance": "old"})) as hub:
+        leave_address(own_desk, url=hub.url, pid=bystander.pid)
+        with lock_held(own_desk):
+            assert "cannot be identified" in own_desk.run("stop", code=1).stderr
+    assert bystander.poll() is None
+
+
+def test_a_chosen_port_that_is_taken_is_explained_and_the_bridge_recovers(own_desk):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        window = own_desk.bridge("claude", env={"TIELINE_PORT": port})
+        assert len(window.request("tools/list")["result"]["tools"]) == 14
+        refusal = window.call("inbox")
+        assert "could not start" in refusal and str(port) in refusal
+    assert "claude" in window.call("inbox")
+    assert own_desk.hub["url"].endswith(f":{port}")
+
+
+def test_an_older_hub_that_tieline_started_is_replaced(own_desk):
+    own_desk.agents("claude")
+    own_desk.run("send", "claude", "from before the upgrade")
+    old = own_desk.hub
+    leave_address(own_desk, **{**old, "version": "0.0.1"})
+    assert "from before the upgrade" in own_desk.run("inbox", "--as", "claude").stdout
+    assert own_desk.hub["instance"] != old["instance"]
+    assert len(own_desk.hub_processes()) == 1
+
+    assert "Stopped the hub" in own_desk.run("stop").stdout
+    until(lambda: not own_desk.hub_processes(), "the hub's end")
+
+
+@pytest.mark.parametrize(("version", "advice"), [("0.0.1", "Restart the hub"), ("99.0.0", "Upgrade this install")])
+def test_any_other_hub_of_another_version_is_used_with_a_warning(own_desk, bystander, version, advice):
+    def script(seen):
+        return response({**HEALTH, "instance": "old"}) if seen.path == "/healthz" else result(text="nobody here")
+
+    with ScriptedHub(script) as hub:
+        leave_address(own_desk, url=hub.url, pid=bystander.pid, version=version)
+        (own_desk.data / wire.OWNER_TOKEN).write_text("secret")
+        with lock_held(own_desk):
+            who = own_desk.run("who")
+    assert who.stdout == "nobody here\n"
+    assert f"the hub is version {version}" in who.stderr and advice in who.stderr
+    assert bystander.poll() is None
+
+
+def test_a_wait_rides_out_a_crash_and_a_stop_is_not_undone_by_an_idle_bridge(own_desk):
+    backend = own_desk.bridge("backend", "--max-wait", DEADLINE)
+    backend.call("inbox")
+    wait = backend.begin("wait_for_message")
+    until(lambda: own_desk.json("who")["agents"][0]["presence"] == "waiting", "the wait")
+    crashed = own_desk.hub
+    psutil.Process(crashed["pid"]).kill()
+
+    until(lambda: own_desk.hub["instance"] != crashed["instance"], "the bridge to start a new hub")
+    own_desk.run("send", "backend", "after the crash")
+    assert "after the crash" in backend.text(wait)
+    assert "after the crash" not in backend.call("lists")
+
+    own_desk.run("stop")
+    assert len(backend.request("tools/list")["result"]["tools"]) == 14
+    assert own_desk.json("status", code=1)["running"] is False
+    assert "backend" in backend.call("inbox")
