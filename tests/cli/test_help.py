@@ -29,7 +29,7 @@ def test_help_and_version_need_no_hub(own_desk):
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        ("snd", "Did you mean send?"),
+        ("snd", "Did you mean send"),
         ("send claude", "TO and TEXT"),
         ("ask", "--thread"),
         ("reply m1", "--resolve"),

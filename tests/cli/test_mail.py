@@ -65,6 +65,13 @@ def test_an_unseen_message_can_be_taken_back(desk):
     assert backend.inbox().pending == []
 
 
+def test_text_may_start_with_a_dash_but_a_mistyped_option_is_never_sent(desk):
+    backend = desk.client("backend")
+    desk.run("send", "backend", "--fyy", code=2)
+    desk.run("send", "backend", "- one\n- two", "--fyi")
+    assert [(message.content, message.kind) for message in backend.wait().messages] == [("- one\n- two", "note")]
+
+
 def test_standard_input_arrives_as_it_was_meant(desk):
     backend, text = desk.client("backend"), "café 😀\r\n\tindented\n"
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):

@@ -37,6 +37,17 @@ class _Seconds(click.FloatRange):
 SECONDS = _Seconds(0, 86_400)
 
 
+class TakesProse(click.Command):
+    """A command whose text may start with a dash, as a list or a diff does. No option has white space in its name."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # No real argument can hold a NUL, so one can hide the dash from the parser.
+        prose = [arg.startswith("-") and len(arg.partition("=")[0].split()) > 1 for arg in args]
+        rest = super().parse_args(ctx, ["\0" * hide + arg for hide, arg in zip(prose, args, strict=True)])
+        ctx.params.update({name: value.removeprefix("\0") for name, value in ctx.params.items() if type(value) is str})
+        return rest
+
+
 class Listing(click.Group):
     """A group that runs its `list` command when no other is named."""
 

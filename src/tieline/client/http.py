@@ -91,6 +91,15 @@ class Connection:
         line, _, self._unread = self._unread.partition(b"\n")
         return line.decode("latin-1").strip()
 
+    def still_open(self) -> bool:
+        """For a connection that has been idle: a hub closes those, and has nothing else to say on them."""
+        try:
+            self._socket.settimeout(0)
+            _socket.socket.recv(self._socket, 1, _socket.MSG_PEEK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
     def interrupt(self) -> None:
         """End the exchange from another thread."""
         try:  # noqa: SIM105

@@ -263,8 +263,7 @@ class Transport:
         pause = 0.02
         while True:
             attempt = time.monotonic()
-            with self._lock:
-                connection = self._idle.pop() if self._idle else None
+            connection = self._take_idle()
             kept = connection is not None
             try:
                 # A hub that went away under this call may be on its way back, with flags that a new one would lack.
@@ -293,9 +292,7 @@ class Transport:
             if cancel.requested:
                 raise Cancelled
             now = time.monotonic()
-            # The hub closes connections that idle, which shows only when one is next used.
-            merely_stale = kept and now - attempt < 0.05
-            if connection and not merely_stale:
+            if connection:
                 broke_at = now
             if wait and connection and now - attempt > _FIRST_CONTACT_SECONDS and now < began + wait:
                 self._has_answered, self._away_since = True, now
@@ -303,13 +300,23 @@ class Transport:
             deadline = began + min(patience, _FIRST_CONTACT_SECONDS)
             if self._has_answered or broke_at or (self.dial and start):
                 deadline = max(deadline, min(away_since, began + wait) + patience)
-            if not merely_stale:
+            # A kept connection may have closed just as it was used, so a new one always gets its turn.
+            if not kept:
                 if now >= deadline:
                     raise self._unreachable(cause, broke_at is not None)
                 cancel.sleep(pause)
                 pause = min(pause * 2, 0.5)
             if broke_at:
                 fields[wire.WAITED] = f"{time.monotonic() - began:.3f}"
+
+    def _take_idle(self) -> Connection | None:
+        with self._lock:
+            while self._idle:
+                connection = self._idle.pop()
+                if connection.still_open():
+                    return connection
+                connection.close()
+        return None
 
     def _connect(self, start: bool, timeout: float) -> Connection:
         if not self.dial:

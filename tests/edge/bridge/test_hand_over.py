@@ -19,7 +19,7 @@ def hub(own_desk):
                 hub.release.wait()
             reply = {"content": [{"type": "text", "text": "news"}]}
             return result(reply, offer=seen.headers[wire.IDEMPOTENCY])
-        if route == "sessions/watch":
+        if route in ("sessions/watch", "sessions/hook"):
             over.wait()
         return result({"self": {"human": False}, "tools": [{"name": "from_the_hub"}]})
 
@@ -69,6 +69,13 @@ def test_a_reply_that_cannot_be_written_goes_back(hub, own_desk):
     process.stdin.flush()
     call = hub.next("tools/call")
     assert hub.next("sessions/confirm").json == {"failed": [call.headers[wire.IDEMPOTENCY]]}
+
+
+def test_a_hub_that_hangs_delays_one_hook_and_not_every_one(hub, own_desk):
+    window = own_desk.bridge("claude", "--client", "claude")
+    for _ in range(3):
+        assert window.call("hook", session_id="s", hook_event_name="PostToolUse", tool_name="Read") == ""
+    assert sum(seen.path.endswith("sessions/hook") for seen in hub.seen) == 1
 
 
 def test_a_wait_holds_up_nothing_and_reports_progress(hub, own_desk):

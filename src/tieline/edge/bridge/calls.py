@@ -28,6 +28,7 @@ _MOST_AT_ONCE = 200
 _PROGRESS_SECONDS = 5
 _HOOK_SECONDS = 2
 _HOOK_AT_START_SECONDS = 5
+_HOOK_REST_SECONDS = 15
 _LIST_SECONDS = 0.3
 
 
@@ -67,6 +68,7 @@ class Calls:
         self._stdio = stdio
         self._running: set[Call] = set()
         self._ticking = False
+        self._hooks_rest_until = 0.0
 
     @property
     def busy(self) -> bool:
@@ -137,12 +139,10 @@ class Calls:
         try:
             return self._forward(call, transport, name, arguments)
         except Refused as refusal:
-            if refusal.code != "unauthorized":
+            renewed = self._link.renewed(transport) if refusal.code == "unauthorized" else None
+            if renewed is None:
                 raise
-            if renewed := self._link.renewed(transport):
-                return self._forward(call, renewed, name, arguments)
-            advice = "Tell your human: `tieline setup` in this repository gets a new token."
-            raise Refused(refusal.code, f"{refusal.message} {advice}") from refusal
+            return self._forward(call, renewed, name, arguments)
 
     def _forward(self, call: Call, transport: Transport, name: str, arguments: Json) -> Json:
         options = self._options
@@ -156,12 +156,19 @@ class Calls:
 
     def _hook(self, call: Call, event: Json, body: Json | None) -> Json:
         result: Json = {}
-        if body is not None and (transport := self._link.within(_HOOK_AT_START_SECONDS)):
+        if (
+            body is not None
+            and call.began > self._hooks_rest_until
+            and (transport := self._link.within(_HOOK_AT_START_SECONDS))
+        ):
             body = {**body, "tools": self._options.tools}
             try:
                 result = call.ask(transport, "sessions/hook", body, patience=0, timeout=_HOOK_SECONDS, start=False)
             except Refused:
                 call.offer = None
+                # A hub that hangs, unlike one that is down, would cost the client the timeout after every tool.
+                if time.monotonic() - call.began >= _HOOK_SECONDS:
+                    self._hooks_rest_until = time.monotonic() + _HOOK_REST_SECONDS
         text = self._adapter.hook_output(event, result)
         call.carries_offer = bool(result and text)
         return protocol.text_result(text)
