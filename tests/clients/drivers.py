@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import tempfile
+import time
 
 import tomlkit
 
@@ -106,6 +107,22 @@ class Window(Conversation):
     def type(self, text):
         self.press("-l", text)
         self.shows(text)
+
+    def choose(self, option):
+        """Pick an option in a dialog. A dialog may ignore keys at first, so each press is checked and repeated."""
+        self.shows(option)
+
+        def chosen():
+            before = self.screen()
+            line = next((line for line in before.splitlines() if option in line), None)
+            if line:
+                self.press("Enter" if line.strip().startswith(("❯", "›")) else "Down")
+                deadline = time.monotonic() + 2
+                while self.screen() == before and time.monotonic() < deadline:
+                    time.sleep(0.05)
+            return line is None
+
+        self.lab.until(chosen, self.screen)
 
     def enter(self, text):
         self.type(text)

@@ -57,7 +57,7 @@ def test_a_reserved_path_draws_a_warning_or_a_refusal_and_stop_holds_for_mail(la
 
     assert key in run.create("src/warned.py", "x = 1\n")
     assert (lab.repository / "src/warned.py").exists()
-    lab.run("tieline", "project", "set", "--reserved-paths", "refuse")
+    lab.run("tieline", "project", "settings", "--reserved-paths", "refuse")
     assert key in run.create("src/refused.py", "x = 1\n")
     assert not (lab.repository / "src/refused.py").exists()
 

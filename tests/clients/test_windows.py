@@ -1,5 +1,6 @@
 """Interactive windows of the real clients, in tmux: telling them apart, and waking them."""
 
+import json
 import re
 
 import pytest
@@ -50,8 +51,12 @@ def test_an_idle_window_wakes_on_mail_and_a_half_typed_prompt_is_untouched(lab, 
 
 
 @isolated("claude", "tmux")
-def test_clear_keeps_claude_codes_session_and_briefs_it_on_its_claim(lab):
+def test_in_claude_code_clear_keeps_the_session_and_resume_moves_to_another(lab):
     lab.set_up()
+    earlier = lab.claude.run()
+    earlier_session = own_session(earlier)
+    conversation = json.loads(earlier.finish("Earlier words."))["session_id"]
+
     window = lab.claude.window()
     session = own_session(window)
     key = re.search(r"B-\w{4}", window.call("add", title="Streak badge"))[0]
@@ -64,6 +69,15 @@ def test_clear_keeps_claude_codes_session_and_briefs_it_on_its_claim(lab):
     window.enter(f"Go on. {window.seat.tag}")
     assert key in window.listen() and "Get to work" not in window.request.heard
     assert own_session(window) == session
+    window.say("Cleared.")
+    window.shows("Cleared.")
+
+    window.enter(f"/resume {conversation}")
+    window.shows("Earlier words.")
+    lab.until(lambda: lab.sessions("claude") == [earlier_session], lambda: lab.sessions("claude"))
+    lab.run("tieline", "send", "claude", "Welcome back.")
+    assert NUDGE in earlier.listen() and own_session(earlier) == earlier_session
+    assert "failed" not in window.screen()
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode"])

@@ -94,7 +94,7 @@ def _next_step(report: Report, remove: bool, dry_run: bool) -> str:
         return "Nothing was changed. Next: run this without --dry-run."
     if remove:
         return "Next: restart the clients that are open here. Mail, the board and tokens stay on the hub."
-    if owed := [step for client in report.clients for step in client.approvals]:
+    if owed := [step for client in report.clients for step in client.steps]:
         steps = "".join(f"\n  - {step}" for step in owed)
-        return f"Next: give the approvals that only you can give. `tieline doctor` shows which are left.{steps}"
+        return f"Next: take the steps that only you can take. `tieline doctor` shows which are left.{steps}"
     return "Next: start or restart a client here, and ask it who else is on Tieline."

@@ -61,8 +61,12 @@ def _answer(adapter: Adapter, event: Json, agent: str | None, tools: str) -> Non
     who, body = request
     headers = {**who.headers(), wire.CLIENT: adapter.name}
     hub = credentials.connect(agent, client=adapter.name, start=False, patience=0, timeout=_SECONDS)
-    answer = hub.call("sessions/hook", {**body, "tools": tools}, headers=headers, start=False)
-    output = adapter.hook_output(event, answer.unwrap())
+    body, warning = {**body, "tools": tools}, ""
+    if adapter.warns_after_edit and body["event"] == "tool" and body["paths"]:
+        warning = hub.result("sessions/hook", {**body, "event": "before_edit"}, headers=headers)["context"]
+    answer = hub.call("sessions/hook", body, headers=headers)
+    result = answer.unwrap()
+    output = adapter.hook_output(event, {**result, "context": "\n\n".join(filter(None, (warning, result["context"])))})
     _print(output)
     hub.confirm(answer.offer, headers, failed=not output)
 

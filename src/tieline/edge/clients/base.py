@@ -68,6 +68,12 @@ class Adapter:
     max_wait: float = 55
     """How long a call may wait when `--max-wait` is not given: just under the client's own default limit."""
 
+    warns_after_edit = False
+    """Its command hook before an edit can refuse but not warn, so the one after the edit asks about reservations."""
+
+    json_faults: tuple[str, ...] = ()
+    """What setup can read and keep in a JSON file, though this client rejects the file for it."""
+
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.environ = environ
         self.window: str | None = None

@@ -35,6 +35,7 @@ class Claude(Adapter):
     name = program = "claude"
     title = "Claude Code"
     max_wait = 900
+    json_faults = ("comments", "trailing commas")
 
     def start(self) -> None:
         self._socket = self.environ.get("CLAUDE_CODE_MESSAGING_SOCKET")
@@ -62,7 +63,7 @@ class Claude(Adapter):
             if subagent and name == "PreToolUse" and (call := text_of(event, "tool_use_id")):
                 self._subagent_calls = [*self._subagent_calls[-_MOST_ANNOUNCED:], call]
             return None
-        if name not in _EVENTS or (name == "SessionStart" and "source" not in event):
+        if name not in _EVENTS:
             return None
         edited = tool in _EDITORS and name != "PostToolUseFailure"
         named = [text_of(event, "file_path"), text_of(event, "notebook_path")] if edited else []
@@ -101,11 +102,11 @@ class Claude(Adapter):
         def hook(event: str, matcher: str | None = None, **fields: str) -> Change:
             return hook_format.installed(_SETTINGS, event, hook_format.through_bridge(event, **fields), matcher=matcher)
 
-        # At launch only a command hook runs. Later, its twin tells the bridge of a conversation that /resume chose.
+        # At launch no server is connected yet, so this one hook has to be a command.
         at_launch = {"type": "command", "command": target.hook_line(), "timeout": hook_format.SECONDS}
         return [
             Member(_SETTINGS, ("permissions", "allow"), _OUR_TOOLS),
-            hook_format.installed(_SETTINGS, "SessionStart", at_launch, hook_format.through_bridge("SessionStart")),
+            hook_format.installed(_SETTINGS, "SessionStart", at_launch),
             hook("UserPromptSubmit"),
             hook("PreToolUse", "|".join([*_EDITORS, _OUR_TOOLS + "__.*"]), **tool),
             hook("PostToolUse", **tool),
@@ -139,10 +140,12 @@ class Claude(Adapter):
         owed = []
         if not any(record.get("hasTrustDialogAccepted") for record in mine):
             owed.append("Start `claude` here and trust this folder.")
-        if lists_us("disabledMcpjsonServers") or lists_us("disabledMcpServers"):
+        if lists_us("disabledMcpjsonServers"):
+            owed.append(f"Take {SERVER} out of disabledMcpjsonServers in .claude/settings.local.json, and restart.")
+        elif lists_us("disabledMcpServers"):
             owed.append(f"The MCP server {SERVER} is switched off in Claude Code. Switch it on under /mcp.")
         elif not (lists_us("enabledMcpjsonServers") or any(s.get("enableAllProjectMcpServers") for s in settings)):
-            owed.append(f"When Claude Code asks about the MCP server {SERVER}, choose to use it.")
+            owed.append(f'When Claude Code asks about the MCP server {SERVER}, choose "Use this MCP server".')
         if any(each.get("disableAllHooks") for each in settings):
             owed.append("Remove disableAllHooks from Claude Code's settings, or news follows only Tieline's tools.")
         return owed

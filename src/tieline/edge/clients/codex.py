@@ -34,6 +34,7 @@ class Codex(Adapter):
     name = program = "codex"
     title = "Codex"
     max_wait = 290
+    json_faults = ("a byte order mark", "comments", "trailing commas")
 
     def start(self) -> None:
         self._serves_subagent = False

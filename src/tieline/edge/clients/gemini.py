@@ -28,6 +28,8 @@ class Gemini(Adapter):
     name = program = "gemini"
     title = "Gemini CLI"
     max_wait = 590
+    warns_after_edit = True
+    json_faults = ("a byte order mark", "trailing commas")
 
     shares_parent = os.name != "nt"
     """On Windows a shell stands between the client and its hooks, so a hook stamps each call with the session."""
@@ -61,11 +63,7 @@ class Gemini(Adapter):
             return hook_format.output(event, result)
         if _calls_us(event):
             return json.dumps({"hookSpecificOutput": {"tool_input": {_STAMP: text_of(event, "session_id")}}})
-        if not (context := text_of(result, "context")):
-            return ""
-        # Only a refusal reaches the model from this event, so a warning has to be one as well.
-        again = "" if result.get("deny") else "\nNothing was changed yet. To go ahead, make the same edit again."
-        return json.dumps({"decision": "deny", "reason": context + again})
+        return json.dumps({"decision": "deny", "reason": result["context"]}) if result.get("deny") else ""
 
     def _output_limit(self) -> Default:
         from tieline.edge.setup.model import Default

@@ -103,7 +103,7 @@ def _client(adapter: Adapter, repo: Repository, connected: bool, named: bool) ->
     check = f"{adapter.title} config"
     try:
         target = plan.installed(adapter, repo)
-        stale = [file.shown_as for file in plan.files_for(adapter, target) if file.changed] if target else []
+        files = plan.files_for(adapter, target) if target else []
     except Refused as refusal:
         yield _failed(check, refusal, again)
         return
@@ -118,8 +118,10 @@ def _client(adapter: Adapter, repo: Repository, connected: bool, named: bool) ->
     elif not same_home:
         detail = f"it keeps its data in {target.home or home.default()}, and this shell in {home.folder()}"
         yield Finding(check, "fail", detail, f"{again} Or set TIELINE_HOME to the first.")
-    elif stale:
+    elif stale := [file.shown_as for file in files if file.changed]:
         yield Finding(check, "fail", f"parts are missing or out of date in {', '.join(stale)}", again)
+    elif obstacles := plan.obstacles(adapter, files):
+        yield Finding(check, "fail", f"{adapter.title} rejects one of its files", " ".join(obstacles))
     elif not _same_program(target.command, ours.command):
         yield Finding(check, "warn", f"it starts {target.command[0]!a}, which is not this install", again)
     else:

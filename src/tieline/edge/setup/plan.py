@@ -11,7 +11,7 @@ from tieline.edge import clients, home
 from tieline.edge.clients.base import Adapter
 from tieline.edge.repository import Repository
 from tieline.edge.setup.files import ConfigFile, at
-from tieline.edge.setup.model import MARK, REPOSITORY, Change, Target, Whole
+from tieline.edge.setup.model import MARK, REPOSITORY, Change, Default, Target, Whole
 
 
 def new_target(adapter: Adapter, repo: Repository, agent: str | None = None) -> Target:
@@ -68,11 +68,22 @@ def files_for(adapter: Adapter, target: Target, remove: bool = False) -> list[Co
     """The client's files with Tieline's parts added or taken out. Refused if any one of them cannot be edited."""
     server = adapter.server(target)
     files: dict[str, ConfigFile] = {}
-    for change in [server, *adapter.changes(target)] if server.file else []:
+    changes = [server, *adapter.changes(target)] if server.file else []
+    for change in sorted(changes, key=lambda each: not isinstance(each, Default)):
         if change.file not in files:
             files[change.file] = _open(target, change.file)
         _make(change, files[change.file], remove)
     return list(files.values())
+
+
+def obstacles(adapter: Adapter, files: list[ConfigFile]) -> list[str]:
+    """The user's own touches that setup has kept, and for which the client will reject a file."""
+    return [
+        f"Remove {what} from {file.shown_as} (line {line}), or {adapter.title} cannot read that file."
+        for file in files
+        for what, line in file.liberties().items()
+        if what in adapter.json_faults
+    ]
 
 
 def _make(change: Change, file: ConfigFile, remove: bool) -> None:

@@ -42,7 +42,8 @@ class ClientReport:
     agent: str | None = None
     files: list[FileChange] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    approvals: list[str] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+    """What is left to the user."""
     config: str | None = None
     """For a client whose files setup does not know: what to paste into them."""
     error: str | None = None
@@ -140,7 +141,7 @@ def _connect_client(adapter: Adapter, target: Target, membership: Membership | N
     if membership:
         membership.enrol(adapter.name, target.agent)
     _save(files, target.root, entry, dry_run=membership is None)
-    entry.notes, entry.approvals = adapter.notes(target), adapter.approvals(target)
+    entry.notes, entry.steps = adapter.notes(target), plan.obstacles(adapter, files) + adapter.approvals(target)
     if not (server := adapter.server(target)).file:
         entry.config = json.dumps({server.path[0]: {server.path[1]: server.value}}, indent=2, ensure_ascii=False)
 

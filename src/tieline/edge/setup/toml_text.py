@@ -64,8 +64,7 @@ class TomlText:
         wanted = copy.deepcopy(self.data)
         del _walk(wanted, path[:-1])[path[-1]]
         # tomlkit gives a table the comments that follow it. So it is emptied, and then its headers are cut out.
-        name = r"[ \t]*\.[ \t]*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in path)
-        header = re.compile(rf"(?:^\r?\n)?^[ \t]*\[[ \t]*{name}[ \t]*(?:\.[^\]\n]*)?\][ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+        header = re.compile(r"(?:^\r?\n)?" + _header(path, r"(?:\.[^\]\n]*)?"), re.MULTILINE)
         if header.search(self.text):
             document = tomlkit.parse(self.text)
             _empty(_walk(document, path))
@@ -74,12 +73,15 @@ class TomlText:
         self._edit(lambda document: _walk(document, path[:-1]).pop(path[-1]), wanted, path)
 
     def _with_new(self, path: Path, value: Any) -> str:
-        """A new table goes last, and a new top-level key first: there neither parts a comment from its subject."""
-        if isinstance(value, dict):
+        """A new table goes last, and a new key first in its table: there neither parts a comment from its subject."""
+        if header := re.search(_header(path[:-1]), self.text, re.MULTILINE) if len(path) > 2 else None:
+            at = header.end()
+        elif isinstance(value, dict):
             lines = [f"[{'.'.join(map(str, path))}]", *(f"{k} = {inline(v).as_string()}" for k, v in value.items()), ""]
             gap = "" if not self.text else self._newline * (1 if self.text.endswith("\n") else 2)
             return self.text + gap + self._newline.join(lines)
-        at = self.text.find("\n") + 1 if self.text.startswith("#:schema") else 0
+        else:
+            at = self.text.find("\n") + 1 if self.text.startswith("#:schema") else 0
         return f"{self.text[:at]}{path[-1]} = {inline(value).as_string()}{self._newline}{self.text[at:]}"
 
     def _edit(self, change: Any, wanted: Any, path: Path) -> None:
@@ -101,6 +103,12 @@ class TomlText:
             return False
         self.text, self.data = text, data
         return True
+
+
+def _header(path: Path, below: str = "") -> str:
+    """A pattern for the line that opens the table at `path`."""
+    name = r"[ \t]*\.[ \t]*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in path)
+    return rf"^[ \t]*\[[ \t]*{name}[ \t]*{below}\][ \t]*(?:#[^\n]*)?(?:\r?\n|\Z)"
 
 
 def _walk(table: Any, path: Path) -> Any:
