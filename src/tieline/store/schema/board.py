@@ -1,0 +1,95 @@
+"""The board, and who edited which file."""
+
+from sqlalchemy import Index, Table, UniqueConstraint
+
+from tieline.store.schema.base import (
+    counter,
+    flag,
+    link,
+    maybe_words,
+    metadata,
+    number,
+    serial,
+    sparse_index,
+    time,
+    words,
+)
+
+items = Table(
+    "items",
+    metadata,
+    serial(),
+    link("project_id", "projects"),
+    words("key"),
+    words("kind"),
+    words("status"),
+    counter("place"),  # its column, as a position in core.items.COLUMNS
+    counter("version"),
+    counter("notes"),
+    words("title"),
+    maybe_words("holder_session"),
+    number("holder_id"),
+    words("paths", ""),
+    maybe_words("left_by_session"),  # the session that lost the claim without giving it up
+    number("left_by_id"),
+    flag("returns"),  # that session has the claim back when it resumes
+    number("question_id"),  # the message that put it in its human's queue
+    time("created_at"),
+    time("changed_at"),
+    words("body"),
+    UniqueConstraint("project_id", "key"),
+    Index(None, "project_id", "place", "id"),
+    sparse_index("items", "holder_session"),
+    sparse_index("items", "holder_id"),
+    sparse_index("items", "left_by_session"),
+)
+
+dependencies = Table(
+    "dependencies",
+    metadata,
+    link("item_id", "items", cascade=True, primary_key=True),
+    link("on_id", "items", cascade=True, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+item_events = Table(
+    "item_events",
+    metadata,
+    serial(),
+    link("project_id", "projects"),
+    link("item_id", "items", cascade=True),
+    counter("version"),
+    number("agent_id"),  # null when the hub did it
+    maybe_words("session_id"),
+    words("summary"),
+    maybe_words("note"),
+    maybe_words("before"),  # JSON: what undoing it restores; null if it cannot be undone
+    flag("undone"),
+    time("created_at"),
+    Index(None, "project_id", "id"),
+    Index(None, "item_id", "id"),
+    Index(None, "agent_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+edits = Table(
+    "edits",
+    metadata,
+    link("project_id", "projects", primary_key=True),
+    words("path", primary_key=True),
+    words("session_id", primary_key=True),
+    time("edited_at"),
+)
+
+conflicts = Table(
+    "conflicts",
+    metadata,
+    serial(),
+    link("project_id", "projects"),
+    words("path"),
+    words("first_session"),
+    words("second_session"),
+    time("created_at"),
+    time("latest_at"),
+    Index(None, "project_id", "path"),
+)

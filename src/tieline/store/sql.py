@@ -1,0 +1,90 @@
+"""Compiles each SQLAlchemy Core statement once, so that running it costs only what the driver does.
+
+Statements take their values through `bindparam`. For a list of values use `one_of`, since the text of a statement is
+fixed once it is compiled.
+"""
+
+from collections import namedtuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Boolean, ColumnElement, Dialect, bindparam, literal_column
+from sqlalchemy.sql.functions import FunctionElement
+
+Row = Any
+"""A named tuple of the selected columns."""
+
+Statement = Any
+
+
+class OneOf(FunctionElement[bool]):
+    """Each dialect file says how this is written."""
+
+    inherit_cache = True
+
+
+class Matches(FunctionElement[bool]):
+    """Each dialect file says how this is written."""
+
+    inherit_cache = True
+
+
+def one_of(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
+    """`column` equals one of the values in the list parameter `name`."""
+    return OneOf(column, bindparam(name))
+
+
+def unindexed(column: ColumnElement[int]) -> ColumnElement[int]:
+    """An integer column as a mere filter, so that the planner searches by the statement's other, narrower condition."""
+    return column + literal_column("0")
+
+
+def matches(message_id: ColumnElement[Any], body: ColumnElement[Any], name: str) -> ColumnElement[bool]:
+    """Full-text search of messages. The parameter `name` takes `tx.search_terms(query)`."""
+    return Matches(message_id, body, bindparam(name))
+
+
+@dataclass(frozen=True, slots=True)
+class Compiled:
+    text: str
+    constants: dict[str, Any]
+    row: Callable[[Sequence[Any]], Row]
+    writes: bool
+
+
+class Compiler:
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._known: WeakKeyDictionary[Statement, Compiled] = WeakKeyDictionary()
+
+    def __call__(self, statement: Statement) -> Compiled:
+        compiled = self._known.get(statement)
+        if compiled is None:
+            compiled = self._known[statement] = self._compile(statement)
+        return compiled
+
+    def _compile(self, statement: Statement) -> Compiled:
+        compiled = statement.compile(dialect=self._dialect)
+        missing = {name: None for bind, name in compiled.bind_names.items() if bind.required}
+        expanded = compiled.construct_expanded_state(missing)
+        constants = {name: value for name, value in expanded.parameters.items() if name not in missing}
+        columns = statement.exported_columns
+        return Compiled(expanded.statement, constants, self._row_maker(columns), statement.is_dml)
+
+    def _row_maker(self, columns: Any) -> Callable[[Sequence[Any]], Row]:
+        make = partial(tuple.__new__, namedtuple("Row", columns.keys(), rename=True))
+        flags = [place for place, column in enumerate(columns) if isinstance(column.type, Boolean)]
+        if not flags or self._dialect.supports_native_boolean:
+            return make
+
+        def with_booleans(values: Sequence[Any]) -> Row:
+            row = list(values)
+            for place in flags:
+                if row[place] is not None:
+                    row[place] = row[place] != 0
+            return make(row)
+
+        return with_booleans

@@ -1,0 +1,222 @@
+"""SQLite: one writer that commits waiting jobs as a group, and readers that it never blocks.
+
+Jobs run on the event loop, and only the commit, which waits for the disk, runs in a thread. A job in a thread would
+hand the interpreter's lock back and forth with the loop at every statement.
+"""
+
+import asyncio
+import json
+import re
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+from sqlalchemy import Engine, NullPool, create_engine, event
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.compiler import compiles
+
+from tieline.contract.limits import Limits
+from tieline.store import migrate
+from tieline.store.database import CannotOpen, Database, disk_full, unavailable
+from tieline.store.sql import Compiler, Matches, OneOf
+from tieline.store.transaction import Job, Transaction
+
+T = TypeVar("T")
+Waiting = tuple[Job[Any], asyncio.Future[Any]]
+
+GROUP = 64
+OLDEST = (3, 35)  # RETURNING
+_COMPILER = Compiler(sqlite.dialect(paramstyle="named"))
+_OUTAGES = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOMEM,
+}
+
+
+@compiles(OneOf, "sqlite")
+def _one_of(element: OneOf, compiler: Any, **options: Any) -> str:
+    column, values = (compiler.process(each, **options) for each in element.clauses)
+    return f"{column} IN (SELECT value FROM json_each({values}))"
+
+
+@compiles(Matches, "sqlite")
+def _matches(element: Matches, compiler: Any, **options: Any) -> str:
+    message_id, _, terms = (compiler.process(each, **options) for each in element.clauses)
+    return f"{message_id} IN (SELECT rowid FROM message_search WHERE message_search MATCH {terms})"
+
+
+class SqliteTransaction(Transaction):
+    def __init__(self, connection: sqlite3.Connection, now: float, limits: Limits, writable: bool) -> None:
+        super().__init__(_COMPILER, now, limits, writable)
+        self._connection = connection
+
+    def _execute(self, text: str, values: dict[str, Any]) -> Any:
+        if "json_each" in text:
+            values = {name: json.dumps(each) if isinstance(each, list) else each for name, each in values.items()}
+        return self._connection.execute(text, values)
+
+    def search_terms(self, query: str) -> str:
+        return " ".join(f'"{word}"*' for word in re.findall(r"[^\W_]+", query)[:32]) or '""'
+
+
+class Sqlite(Database):
+    name = "SQLite"
+
+    def __init__(self, path: str, limits: Limits, clock: Callable[[], float]) -> None:
+        super().__init__(limits, clock)
+        if path in ("", ":memory:"):
+            raise CannotOpen("SQLite needs a file, so that accepted messages are on disk. Use sqlite:///FILE.")
+        self.path = Path(path).expanduser().resolve()
+        self._only_hub = FileLock(f"{self.path}.lock", thread_local=False)
+        self._waiting: deque[Waiting] = deque()
+        self._flushing: asyncio.Task[None] | None = None
+        self._committer = ThreadPoolExecutor(1, "sqlite-commit")
+        self._slow_readers = ThreadPoolExecutor(2, "sqlite-read")
+        self._local = threading.local()
+        self._connections: list[sqlite3.Connection] = []
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path, timeout=1, isolation_level=None, check_same_thread=False, cached_statements=512
+        )
+        # fullfsync: on macOS a plain fsync does not reach the disk.
+        for setting in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "journal_size_limit=67108864"):
+            connection.execute(f"PRAGMA {setting}")
+        connection.create_function("regexp", 2, lambda pattern, text: bool(text and re.search(pattern, text)))
+        return connection
+
+    def engine(self) -> Engine:
+        engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
+        event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+        return engine
+
+    def prepare(self) -> None:
+        if sqlite3.sqlite_version_info < OLDEST:
+            raise CannotOpen(f"This Python has SQLite {sqlite3.sqlite_version}. Use one with SQLite 3.35 or newer.")
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._only_hub.acquire(timeout=0)
+            self.path.touch(mode=0o600)
+            with closing(self._connect()) as connection:
+                connection.execute("PRAGMA journal_mode=WAL")
+            with self.engine().begin() as connection:
+                migrate.upgrade(connection, before=self._copy)
+        except Timeout:
+            raise CannotOpen(
+                f"Another hub is using {self.path}. Stop it, or use PostgreSQL to run several replicas."
+            ) from None
+        except (OSError, sqlite3.Error, DBAPIError) as error:
+            cause = getattr(error, "orig", error)
+            raise CannotOpen(f"Cannot open {self.path}: {cause}. Check the path, or restore a backup.") from error
+
+    def _copy(self, revision: str) -> None:
+        copy = Path(f"{self.path}.before-{revision}")
+        copy.touch(mode=0o600)
+        with closing(self._connect()) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+
+    async def start(self) -> None:
+        self._writer = self._connect()
+        self._writer.execute("PRAGMA cache_size=-16000")
+        self._connections.append(self._writer)
+
+    async def close(self) -> None:
+        if self._flushing:
+            await self._flushing
+        self._committer.shutdown()
+        self._slow_readers.shutdown()
+        for connection in self._connections:
+            connection.close()
+        self._only_hub.release()
+
+    async def read(self, job: Job[T], *, slow: bool = False) -> T:
+        if slow:
+            return await asyncio.get_running_loop().run_in_executor(self._slow_readers, self._read, job)
+        return self._read(job)
+
+    def _read(self, job: Job[T]) -> T:
+        try:
+            connection = getattr(self._local, "connection", None)
+            if connection is None:
+                connection = self._local.connection = self._connect()
+                self._connections.append(connection)
+            connection.execute("BEGIN")
+            try:
+                return job(SqliteTransaction(connection, self.clock(), self.limits, writable=False))
+            finally:
+                connection.rollback()
+        except sqlite3.Error as error:
+            raise _classified(error) from error
+
+    async def write(self, job: Job[T]) -> T:
+        loop = asyncio.get_running_loop()
+        done: asyncio.Future[T] = loop.create_future()
+        self._waiting.append((job, done))
+        if self._flushing is None:
+            self._flushing = loop.create_task(self._flush())
+        return await done
+
+    async def _flush(self) -> None:
+        try:
+            while self._waiting:
+                group = [self._waiting.popleft() for _ in range(min(GROUP, len(self._waiting)))]
+                await self._commit([waiting for waiting in group if not waiting[1].cancelled()])
+        finally:
+            self._flushing = None
+
+    async def _commit(self, group: list[Waiting]) -> None:
+        writer, topics = self._writer, set[str]()
+        try:
+            changes = writer.total_changes
+            writer.execute("BEGIN IMMEDIATE")
+            outcomes = [self._attempt(job, topics) for job, _ in group]
+            if writer.total_changes == changes:
+                writer.commit()
+            else:
+                await asyncio.get_running_loop().run_in_executor(self._committer, writer.commit)
+            self.listener(topics)
+        except sqlite3.Error as error:
+            with suppress(sqlite3.Error):
+                writer.rollback()
+            outcomes = [(None, _classified(error)) for _ in group]
+        for (_, done), (result, failure) in zip(group, outcomes, strict=True):
+            if done.cancelled():
+                continue
+            if failure is None:
+                done.set_result(result)
+            else:
+                done.set_exception(failure)
+
+    def _attempt(self, job: Job[Any], topics: set[str]) -> tuple[Any, Exception | None]:
+        tx = SqliteTransaction(self._writer, self.clock(), self.limits, writable=True)
+        self._writer.execute("SAVEPOINT job")
+        try:
+            result = job(tx)
+        except Exception as error:
+            if not self._writer.in_transaction:
+                raise  # SQLite has rolled back the whole group, as it may on a full disk.
+            self._writer.execute("ROLLBACK TO job")
+            self._writer.execute("RELEASE job")
+            return None, _classified(error)
+        self._writer.execute("RELEASE job")
+        topics |= tx.signals()
+        return result, None
+
+
+def _classified(error: Exception) -> Exception:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_FULL:
+        return disk_full()
+    return unavailable(str(error)) if code in _OUTAGES else error

@@ -1,0 +1,112 @@
+"""What a rule is given: a connection, the time and the limits."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from sqlalchemy import Table, bindparam, insert, update
+
+from tieline.contract.limits import Limits
+from tieline.store.sql import Compiler, Row, Statement
+
+T = TypeVar("T")
+
+HUB_REALM = 0
+"""Locked by writes to what no project owns: users, the list of projects, tokens."""
+
+
+class NeedsWrite(Exception):
+    """A job that was tried as a read has something to write, and is run again as a write."""
+
+
+class Transaction(ABC):
+    """One run of a job. A job may be run more than once, so it changes nothing outside the database.
+
+    Writers exclude each other by realm: a project's id, a user's id negated for their own mailbox, or `HUB_REALM`.
+    """
+
+    def __init__(self, compiler: Compiler, now: float, limits: Limits, writable: bool) -> None:
+        self.now = now
+        self.limits = limits
+        self.writable = writable
+        self.realms: set[int] = set()
+        self.topics: set[str] = set()
+        self.wrote = False
+        self._compile = compiler
+
+    @abstractmethod
+    def _execute(self, text: str, values: dict[str, Any]) -> Any:
+        """Run SQL and return the driver's cursor."""
+
+    @abstractmethod
+    def search_terms(self, query: str) -> str:
+        """A user's words as the value for `sql.matches`: every word must occur."""
+
+    def lock(self, *realms: int) -> None:
+        """Exclude other writers from these realms until the commit. Call it before reading what a write depends on."""
+        self.realms.update(realms)
+
+    def signal(self, topic: str) -> None:
+        """After the commit, hurry whoever waits on `topic`, on any replica."""
+        self.need_write()
+        self.topics.add(topic)
+
+    def signals(self) -> set[str]:
+        """The topics of this transaction, and `r<realm>` for each realm that it may have changed."""
+        return self.topics | {f"r{realm}" for realm in self.realms} if self.wrote else self.topics
+
+    def need_write(self) -> None:
+        if not self.writable:
+            raise NeedsWrite
+
+    def all(self, statement: Statement, /, **values: Any) -> list[Row]:
+        compiled = self._compile(statement)
+        if compiled.writes:
+            self.need_write()
+            self.wrote = True
+        return list(map(compiled.row, self._execute(compiled.text, compiled.constants | values).fetchall()))
+
+    def one(self, statement: Statement, /, **values: Any) -> Row:
+        """The first row, or None."""
+        rows = self.all(statement, **values)
+        return rows[0] if rows else None
+
+    def value(self, statement: Statement, /, **values: Any) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.all(statement, **values)
+        return rows[0][0] if rows else None
+
+    def column(self, statement: Statement, /, **values: Any) -> list[Any]:
+        return [row[0] for row in self.all(statement, **values)]
+
+    def run(self, statement: Statement, /, **values: Any) -> int:
+        """Run an insert, update or delete, and return how many rows it touched."""
+        self.need_write()
+        compiled = self._compile(statement)
+        count: int = self._execute(compiled.text, compiled.constants | values).rowcount
+        self.wrote = self.wrote or count != 0
+        return count
+
+    def insert(self, table: Table, /, **values: Any) -> Any:
+        """Add a row and return its `id`, if the table has one."""
+        statement = _insert(table, tuple(values))
+        return self.value(statement, **values) if "id" in table.c else self.run(statement, **values)
+
+    def update(self, table: Table, row_id: int | str, /, **values: Any) -> None:
+        self.run(_update(table, tuple(values)), row_id=row_id, **values)
+
+
+@functools.cache
+def _insert(table: Table, names: tuple[str, ...]) -> Statement:
+    statement = insert(table).values({name: bindparam(name) for name in names}).inline()
+    return statement.returning(table.c.id) if "id" in table.c else statement
+
+
+@functools.cache
+def _update(table: Table, names: tuple[str, ...]) -> Statement:
+    return update(table).where(table.c.id == bindparam("row_id")).values({name: bindparam(name) for name in names})
+
+
+Job = Callable[[Transaction], T]
+Listener = Callable[[Iterable[str]], None]
