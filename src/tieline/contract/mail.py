@@ -117,6 +117,7 @@ class Briefing:
     self: Identity
     agents: list[AgentInfo]
     claims: list[Item]
+    unseen: int
     owed: list[str]
     awaited: list[str]
 

@@ -1,0 +1,71 @@
+"""Who is calling."""
+
+from dataclasses import dataclass, field
+
+from tieline.contract.mail import Identity
+from tieline.contract.refusals import Refused
+from tieline.core.budget import Budget
+from tieline.store.sql import Row
+
+
+@dataclass(slots=True)
+class Origin:
+    """What a request says of where it comes from. See `contract.wire`."""
+
+    token_id: int
+    realm: int
+    session_key: str | None = None
+    window: str | None = None
+    project: str | None = None
+    client: str | None = None
+    machine: str | None = None
+    subagent: bool = False
+
+
+@dataclass(slots=True)
+class Caller:
+    """An agent, or a person acting through their own mailbox, for one run of one job."""
+
+    token_id: int
+    agent: Row
+    """A row of `directory.AGENTS`."""
+    project: Row
+    """The agent's project; for a person, the one they act in, or None."""
+    budget: Budget
+    offer: str
+    """Marks the deliveries that this call shows."""
+    session: Row = None
+    subagent: bool = False
+    keyed: bool = False
+    """The call has an idempotency key, so an equal earlier send is not taken for a retry."""
+    shown: set[int] = field(default_factory=set)
+    offered: bool = False
+    read_mail: bool = False
+    """The result is itself the unseen mail, so the news adds none."""
+
+    @property
+    def human(self) -> bool:
+        return self.agent.project_id is None
+
+    @property
+    def session_id(self) -> str | None:
+        return self.session.id if self.session else None
+
+    def identity(self) -> Identity:
+        return Identity(
+            name=self.agent.name,
+            user=self.agent.user,
+            project=self.project.name if self.project else None,
+            session=None if self.human else self.session_id,
+            human=self.human,
+            admin=self.human and self.agent.admin,
+        )
+
+    def need_project(self) -> Row:
+        if self.project is None:
+            raise Refused(
+                "not_found",
+                "This needs one of your projects. Run it in a repository where `tieline setup` has run, or name the "
+                "project with --project.",
+            )
+        return self.project

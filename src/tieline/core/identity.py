@@ -1,0 +1,111 @@
+"""From a token to a caller."""
+
+import hashlib
+from dataclasses import dataclass
+
+from sqlalchemy import bindparam, or_, select
+
+from tieline.contract.refusals import Refused
+from tieline.core import directory, ids
+from tieline.core.budget import Budget
+from tieline.core.caller import Caller, Origin
+from tieline.store.schema.accounts import agents, members, tokens
+from tieline.store.sql import Row
+from tieline.store.transaction import Transaction
+
+ACCESS = "access"
+"""The topic signalled when a token or a membership ends."""
+
+USE_STAMP_SECONDS = 600
+
+_VALID = (
+    directory.AGENTS.add_columns(
+        tokens.c.id.label("token_id"), tokens.c.audience, tokens.c.expires_at, tokens.c.used_at
+    )
+    .join(tokens, tokens.c.agent_id == agents.c.id)
+    .where(
+        tokens.c.revoked_at.is_(None),
+        or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now")),
+        or_(
+            agents.c.project_id.is_(None),
+            select(members.c.user_id)
+            .where(members.c.project_id == agents.c.project_id, members.c.user_id == agents.c.user_id)
+            .exists(),
+        ),
+    )
+)
+_BY_DIGEST = _VALID.where(tokens.c.digest == bindparam("digest"))
+_BY_ID = _VALID.where(tokens.c.id == bindparam("id"))
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """What a valid token stands for."""
+
+    token_id: int
+    agent_id: int
+    user_id: int
+    realm: int
+    human: bool
+    admin: bool
+    audience: str | None = None
+    expires_at: float | None = None
+
+
+def digest(secret: str) -> str:
+    """Secrets are 256 random bits, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def not_signed_in() -> Refused:
+    return Refused(
+        "unauthorized",
+        "The token is missing, unknown, expired or revoked. Run `tieline setup` again, or get a new one with "
+        "`tieline token create`, and send it as `Authorization: Bearer TOKEN`.",
+    )
+
+
+def authenticate(tx: Transaction, token: str) -> Grant | None:
+    return _grant(tx.one(_BY_DIGEST, digest=digest(token), now=tx.now))
+
+
+def grant_of(tx: Transaction, token_id: int) -> Grant | None:
+    return _grant(tx.one(_BY_ID, id=token_id, now=tx.now))
+
+
+def _grant(row: Row) -> Grant | None:
+    if row is None:
+        return None
+    human = row.project_id is None
+    return Grant(
+        row.token_id,
+        row.id,
+        row.user_id,
+        directory.realm(row),
+        human,
+        human and row.admin,
+        row.audience,
+        row.expires_at,
+    )
+
+
+def identify(tx: Transaction, origin: Origin, budget: Budget, offer: str) -> Caller:
+    """Every job checks the token afresh, under its realm's lock, so access ends at once on every replica."""
+    tx.lock(origin.realm)
+    agent = tx.one(_BY_ID, id=origin.token_id, now=tx.now)
+    if agent is None:
+        raise not_signed_in()
+    if tx.writable and tx.now - (agent.used_at or 0) > USE_STAMP_SECONDS:
+        tx.update(tokens, origin.token_id, used_at=tx.now)
+    project = directory.project(tx, agent.project_id) if agent.project_id else _chosen(tx, agent, origin.project)
+    return Caller(origin.token_id, agent, project, budget, f"{agent.id}:{offer}", subagent=origin.subagent)
+
+
+def _chosen(tx: Transaction, person: Row, wanted: str | None) -> Row:
+    mine = directory.projects_of(tx, person.user_id)
+    if not wanted:
+        return mine[0] if len(mine) == 1 else None
+    fits = [each for each in mine if each.identity == wanted] or [
+        each for each in mine if each.name == ids.tidy(wanted)
+    ]
+    return fits[0] if fits else None

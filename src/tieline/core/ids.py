@@ -1,0 +1,66 @@
+"""Ids and names, as the hub writes them and as people and models type them."""
+
+import hashlib
+import re
+import unicodedata
+from datetime import UTC, datetime
+
+from tieline.contract.refusals import Refused
+from tieline.contract.text import quoted
+
+NAME_CHARS = 64
+SESSION = re.compile(r"[0-9a-f]{8}")
+_ITEM = re.compile(r"#?([brd])-([0-9a-z]{4})(?:@v?([0-9]{1,9}))?")
+_NAME = re.compile(r"[^\W_][\w.-]*")
+
+
+def number(prefix: str, text: str) -> int | None:
+    """42 for `m42`, `#M42` or ` m42 ` when the prefix is `m`."""
+    found = re.fullmatch(rf"#?{prefix}([0-9]{{1,15}})", text.strip().lower())
+    return int(found[1]) if found else None
+
+
+def message_number(text: str) -> int:
+    found = number("m?", text)
+    if found is None:
+        raise Refused("bad_argument", f"{quoted(text)} is not a message id. Use one such as m42, from inbox or recall.")
+    return found
+
+
+def item_key(text: str) -> tuple[str, int | None] | None:
+    """`("B-k3f9", 4)` for `b-K3F9@4`."""
+    found = _ITEM.fullmatch(text.strip().lower())
+    return (f"{found[1].upper()}-{found[2]}", int(found[3]) if found[3] else None) if found else None
+
+
+def tidy(name: str) -> str:
+    """The one spelling of a name: lower case, with a hyphen for each run of spaces."""
+    return "-".join(unicodedata.normalize("NFC", name).lower().split())
+
+
+def new_name(what: str, text: str) -> str:
+    name = tidy(text)
+    if len(name) > NAME_CHARS or not _NAME.fullmatch(name):
+        raise Refused(
+            "bad_argument",
+            f"{quoted(text)} cannot be the name of {what}. Use up to {NAME_CHARS} letters, digits, dots, hyphens and "
+            "underscores, starting with a letter or digit.",
+        )
+    if name == "all" or SESSION.fullmatch(name) or item_key(name):
+        raise Refused("bad_argument", f"{quoted(text)} would be read as another kind of address. Pick another name.")
+    return name
+
+
+def short_key(text: str) -> str:
+    """A caller's key, in a form that is safe and small enough to store."""
+    if len(text) <= 128 and text.isascii() and text.isprintable():
+        return text
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat().replace("+00:00", "Z")
+
+
+def maybe_timestamp(seconds: float | None) -> str | None:
+    return timestamp(seconds) if seconds else None

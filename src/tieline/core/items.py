@@ -1,0 +1,177 @@
+"""Board items: finding them, their columns and dependencies, their history, and how a reader sees them."""
+
+import difflib
+import json
+from typing import Any
+
+from sqlalchemy import bindparam, delete, select
+
+from tieline.contract.board import Column, Item
+from tieline.contract.refusals import Refused
+from tieline.contract.text import duration, quoted
+from tieline.core import directory, ids
+from tieline.core.caller import Caller
+from tieline.store.schema.accounts import projects
+from tieline.store.schema.board import dependencies, item_events, items
+from tieline.store.sql import Row, one_of
+from tieline.store.transaction import Transaction
+
+COLUMNS: tuple[Column, ...] = ("claimed", "free", "blocked", "done", "dropped")
+"""In the order in which the board lists them."""
+
+WITHOUT_BODY = select(*(column for column in items.c if column.name != "body"))
+
+_BY_ID = select(items).where(items.c.id == bindparam("id"))
+_IN_PROJECT = items.c.project_id == bindparam("project")
+_BY_KEY = select(items).where(_IN_PROJECT, items.c.key == bindparam("key"))
+_KEYS = select(items.c.key).where(_IN_PROJECT).order_by(items.c.place, items.c.id).limit(500)
+_NEEDED = (
+    select(dependencies.c.item_id, items.c.id, items.c.key, items.c.status)
+    .join(items, items.c.id == dependencies.c.on_id)
+    .where(one_of(dependencies.c.item_id, "ids"))
+    .order_by(items.c.id)
+)
+_DEPENDENTS = WITHOUT_BODY.join(dependencies, items.c.id == dependencies.c.item_id).where(
+    dependencies.c.on_id == bindparam("id")
+)
+_CLEAR = delete(dependencies).where(dependencies.c.item_id == bindparam("id"))
+_HISTORY = select(item_events).where(item_events.c.item_id == bindparam("id")).order_by(item_events.c.id)
+_LAST_CHANGE = (
+    select(item_events)
+    .where(item_events.c.item_id == bindparam("id"), item_events.c.agent_id.is_not(None))
+    .order_by(item_events.c.id.desc())
+    .limit(1)
+)
+
+
+def get(tx: Transaction, item_id: int) -> Row:
+    return tx.one(_BY_ID, id=item_id)
+
+
+def find(tx: Transaction, project_id: int, key: str) -> Row:
+    return tx.one(_BY_KEY, project=project_id, key=key)
+
+
+def need(tx: Transaction, caller: Caller, text: str) -> Row:
+    """The item that a key names in the caller's project. A version on the key is ignored here."""
+    project, parsed = caller.need_project(), ids.item_key(text)
+    tx.lock(project.id)
+    item = find(tx, project.id, parsed[0]) if parsed else None
+    if item is None:
+        close = difflib.get_close_matches(parsed[0] if parsed else text[:20], tx.column(_KEYS, project=project.id))
+        hint = f"Did you mean {' or '.join(close)}?" if close else "Keys look like B-k3f9; the board lists them."
+        raise Refused("not_found", f"There is no item {quoted(text, 30)} in {project.name}. {hint}")
+    return item
+
+
+def needed(tx: Transaction, item_ids: list[int]) -> list[Row]:
+    """What these items depend on."""
+    return tx.all(_NEEDED, ids=item_ids) if item_ids else []
+
+
+def dependents(tx: Transaction, item: Row) -> list[Row]:
+    return tx.all(_DEPENDENTS, id=item.id)
+
+
+def set_dependencies(tx: Transaction, item: Row, on: list[int]) -> None:
+    came_from, edge = dict.fromkeys(on, item.id), on
+    while edge and item.id not in came_from:
+        steps = {each.id: each.item_id for each in needed(tx, edge) if each.id not in came_from}
+        came_from |= steps
+        edge = list(steps)
+    if item.id in came_from:
+        ring = [came_from[item.id]]
+        while ring[-1] != item.id:
+            ring.append(came_from[ring[-1]])
+        keys = " → ".join(get(tx, each).key for each in [*reversed(ring), item.id][:20])
+        raise Refused("conflict", f"That would make a cycle of dependencies: {keys}. Remove one of its links first.")
+    tx.run(_CLEAR, id=item.id)
+    for other in dict.fromkeys(on):
+        tx.insert(dependencies, item_id=item.id, on_id=other)
+
+
+def change(tx: Transaction, item: Row, **values: Any) -> Row:
+    """Write to an item, and put it in the column where it now belongs."""
+    changed = item._replace(**values)
+    column: Column
+    if changed.status != "open":
+        column = changed.status
+    elif changed.holder_session:
+        column = "claimed"
+    else:
+        column = "blocked" if any(each.status == "open" for each in needed(tx, [item.id])) else "free"
+    tx.update(items, item.id, **values, place=COLUMNS.index(column), changed_at=tx.now)
+    return changed._replace(place=COLUMNS.index(column))
+
+
+def record(
+    tx: Transaction,
+    item: Row,
+    by: Row,
+    summary: str,
+    *,
+    note: str | None = None,
+    before: dict[str, Any] | None = None,
+    undone: bool = False,
+) -> None:
+    """Add a step to an item's history. `by` is a session, or None for the hub; `before` is what undo restores."""
+    event_id = tx.insert(
+        item_events,
+        project_id=item.project_id,
+        item_id=item.id,
+        version=item.version,
+        agent_id=by.agent_id if by else None,
+        session_id=by.id if by else None,
+        summary=summary,
+        note=note,
+        before=None if before is None else json.dumps(before),
+        undone=undone,
+        created_at=tx.now,
+    )
+    tx.update(projects, item.project_id, last_event=event_id)
+
+
+def history(tx: Transaction, item: Row) -> list[Row]:
+    return tx.all(_HISTORY, id=item.id)
+
+
+def author(caller: Caller, agent: Row, session_id: str | None) -> str:
+    """`backend (8b17e0d4)`, a person's name, or the hub."""
+    if agent is None:
+        return "Tieline"
+    label = directory.label(caller, agent)
+    return f"{label} ({session_id})" if agent.project_id else f"{label} (human)"
+
+
+def last_changed_by(tx: Transaction, caller: Caller, item: Row) -> str:
+    event = tx.one(_LAST_CHANGE, id=item.id)
+    who = author(caller, directory.agent(tx, event.agent_id), event.session_id)
+    return f"{who}, {duration(tx.now - event.created_at)} ago"
+
+
+def paths(item: Row) -> list[str]:
+    return str(item.paths).split("\n") if item.paths else []
+
+
+def shown(tx: Transaction, caller: Caller, rows: list[Row]) -> list[Item]:
+    holders = directory.by_id(tx, {row.holder_id for row in rows if row.holder_id})
+    blockers: dict[int, list[str]] = {}
+    for each in needed(tx, [row.id for row in rows if COLUMNS[row.place] in ("claimed", "blocked")]):
+        if each.status == "open":
+            blockers.setdefault(each.item_id, []).append(each.key)
+    return [
+        Item(
+            key=row.key,
+            version=row.version,
+            kind=row.kind,
+            status=row.status,
+            column=COLUMNS[row.place],
+            title=row.title,
+            notes=row.notes,
+            holder=directory.label(caller, holders[row.holder_id]) if row.holder_id else None,
+            holder_session=row.holder_session,
+            paths=paths(row) if row.holder_session else [],
+            blocked_by=blockers.get(row.id, []),
+        )
+        for row in rows
+    ]

@@ -1,0 +1,101 @@
+"""News: what a session has not been shown, gathered to ride under a reply. Each entry comes once."""
+
+from sqlalchemy import bindparam, func, select, update
+
+from tieline.contract.limits import NEWS_BYTES
+from tieline.contract.mail import BoardChange, News
+from tieline.core import delivery, directory, inbox, items, sessions, views
+from tieline.core.caller import Caller
+from tieline.store.schema.board import item_events
+from tieline.store.schema.board import items as item_table
+from tieline.store.schema.mail import deliveries
+from tieline.store.sql import unindexed
+from tieline.store.transaction import Transaction
+
+ANNOUNCED = 5
+ANNOUNCEMENT_BYTES = 700
+BOARD_LINES = 15
+_HEADER_BYTES = 250
+
+_UNANNOUNCED = (delivery.ROUTED_HERE, ~deliveries.c.announced, deliveries.c.offer.is_(None))
+_NEW = select(deliveries.c.id).where(*_UNANNOUNCED).order_by(deliveries.c.message_id).limit(ANNOUNCED)
+_ANNOUNCE = update(deliveries).where(*_UNANNOUNCED).values(announced=True)
+_BY_OTHERS = (
+    item_events.c.project_id == bindparam("project"),
+    item_events.c.id > bindparam("after"),
+    item_events.c.id <= bindparam("upto"),
+    item_events.c.session_id.is_distinct_from(bindparam("session")),
+)
+_CHANGES = (
+    select(
+        item_events.c.agent_id, item_events.c.session_id, item_events.c.summary, item_table.c.key, item_table.c.title
+    )
+    .join_from(item_events, item_table, item_table.c.id == unindexed(item_events.c.item_id))
+    .where(*_BY_OTHERS)
+    .order_by(item_events.c.id.desc())
+    .limit(200)
+)
+_ITEMS_CHANGED = select(func.count(item_events.c.item_id.distinct())).where(*_BY_OTHERS)
+
+
+def gather(tx: Transaction, caller: Caller, *, starting: bool = False) -> News | None:
+    """A session that is `starting` is briefed afresh, and its mail is counted but kept for when it is listening."""
+    if caller.human or caller.subagent or caller.session is None:
+        return None
+    news = News()
+    if starting or not caller.session.briefed:
+        sessions.change(tx, caller, briefed=True)
+        briefing = inbox.briefing(tx, caller, count_unseen=starting)
+        if briefing.agents or briefing.claims or briefing.unseen or briefing.owed or briefing.awaited:
+            news.briefing = briefing
+    _add_board_changes(tx, caller, news)
+    if not caller.read_mail and not starting:
+        _add_messages(tx, caller, news)
+    return news or None
+
+
+def _add_messages(tx: Transaction, caller: Caller, news: News) -> None:
+    ready, overflows = delivery.showable(tx, caller)
+    if not ready and not overflows:
+        return
+    room = min(NEWS_BYTES + _HEADER_BYTES, caller.budget.left - ANNOUNCEMENT_BYTES)
+    batch = delivery.offer(tx, caller, ready, room, as_news=True)
+    news.messages = batch.messages
+    if overflows or any(not row.announced for row in batch.left):
+        who = {"agent": caller.agent.id, "session": caller.session_id}
+        first = tx.column(_NEW, **who)
+        if first:
+            previews = list(views.received(tx, caller, first, preview=True).values())
+            for message in previews:
+                message.content, message.next_offset = "", 0
+            news.announced = caller.budget.take(previews, caller.budget.left - _HEADER_BYTES)
+            news.more_announced = tx.run(_ANNOUNCE, **who) - len(news.announced)
+
+
+def _add_board_changes(tx: Transaction, caller: Caller, news: News) -> None:
+    session, upto = caller.session, caller.project.last_event
+    in_flight = (
+        session.board_offer not in (None, caller.offer) and tx.now - session.board_offered_at < tx.limits.offer_seconds
+    )
+    if upto <= session.board_seen or in_flight:
+        return
+    span = {"project": caller.project.id, "after": session.board_seen, "upto": upto, "session": session.id}
+    events = tx.all(_CHANGES, **span)
+    if not events:
+        if tx.writable:
+            sessions.change(tx, caller, board_seen=upto)
+        return
+    tx.need_write()
+    authors = directory.by_id(tx, {event.agent_id for event in events if event.agent_id})
+    changes: dict[str, BoardChange] = {}
+    for event in reversed(events):
+        change = changes[event.key] = changes.pop(event.key, BoardChange(event.key, event.title, [], []))
+        author = items.author(caller, authors.get(event.agent_id), event.session_id)
+        change.by = [*(each for each in change.by if each != author), author][-3:]
+        change.changes = [*(each for each in change.changes if each != event.summary), event.summary][-4:]
+    latest = list(changes.values())[-BOARD_LINES:]
+    news.board = caller.budget.take(reversed(latest), min(caller.budget.left // 2, 3_000))[::-1]
+    if news.board:
+        news.more_board = (tx.value(_ITEMS_CHANGED, **span) if len(events) == 200 else len(changes)) - len(news.board)
+        sessions.change(tx, caller, board_offer=caller.offer, board_offered=upto, board_offered_at=tx.now)
+        caller.offered = True

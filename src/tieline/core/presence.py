@@ -1,0 +1,51 @@
+"""Which sessions are live, and what each is doing. All of it is derived from times, and judged on reading."""
+
+from sqlalchemy import bindparam, select
+
+from tieline.contract.mail import Presence
+from tieline.store.schema.accounts import sessions
+from tieline.store.sql import Row, one_of
+from tieline.store.transaction import Transaction
+
+_BY_ID = select(sessions).where(sessions.c.id == bindparam("id"))
+_LIVE = select(sessions).where(sessions.c.live_until > bindparam("now")).order_by(sessions.c.active_at.desc())
+_OF_AGENT = _LIVE.where(sessions.c.agent_id == bindparam("agent"))
+_IN_PROJECTS = _LIVE.where(one_of(sessions.c.project_id, "projects"))
+
+
+def session(tx: Transaction, session_id: str | None) -> Row:
+    return tx.one(_BY_ID, id=session_id) if session_id else None
+
+
+def live_of_agent(tx: Transaction, agent_id: int) -> list[Row]:
+    """The latest active first."""
+    return tx.all(_OF_AGENT, agent=agent_id, now=tx.now)
+
+
+def live_in_projects(tx: Transaction, project_ids: list[int]) -> list[Row]:
+    return tx.all(_IN_PROJECTS, projects=project_ids, now=tx.now)
+
+
+def is_live(tx: Transaction, of: Row) -> bool:
+    return of is not None and (of.live_until or 0) > tx.now
+
+
+def of_session(tx: Transaction, of: Row) -> Presence:
+    if not is_live(tx, of):
+        return "offline"
+    if of.waiting_until > tx.now:
+        return "waiting"
+    return "idle" if of.idle_at <= tx.now else "working"
+
+
+def can_wake(agent: Row, of: Row) -> bool:
+    return bool(of.wake and agent.wake and not agent.paused)
+
+
+def can_start(tx: Transaction, agent: Row) -> bool:
+    return bool(agent.runner_until > tx.now and not agent.paused)
+
+
+def topic(agent_id: int) -> str:
+    """Signalled when there may be something new for any session of the agent."""
+    return f"a{agent_id}"

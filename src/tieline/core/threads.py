@@ -1,0 +1,84 @@
+"""Threads: a slug or an id that gathers the messages of one task."""
+
+from sqlalchemy import bindparam, delete, select, update
+
+from tieline.contract.refusals import Refused
+from tieline.contract.text import one_line, quoted
+from tieline.core import ids
+from tieline.core.caller import Caller
+from tieline.store.schema.mail import messages, thread_members, threads
+from tieline.store.sql import Row, one_of
+from tieline.store.transaction import Transaction
+
+TITLE_CHARS = 80
+
+_MINE = select(threads).join(thread_members).where(thread_members.c.agent_id == bindparam("agent"))
+_BY_ID = _MINE.where(threads.c.id == bindparam("id"))
+_BY_SLUG = _MINE.where(threads.c.slug == bindparam("slug")).order_by(threads.c.id.desc())
+_SHARED = select(thread_members.c.thread_id).where(
+    one_of(thread_members.c.thread_id, "threads"), one_of(thread_members.c.agent_id, "agents")
+)
+_GET = select(threads).where(threads.c.id == bindparam("id"))
+_MEMBER = (thread_members.c.thread_id == bindparam("thread")) & (thread_members.c.agent_id == bindparam("agent"))
+_MEMBERSHIP = select(thread_members.c.session_id).where(_MEMBER)
+_MOVE = update(thread_members).where(_MEMBER).values(session_id=bindparam("session"))
+_DROP_IF_EMPTY = delete(threads).where(
+    threads.c.id == bindparam("thread"),
+    ~select(messages.c.id).where(messages.c.thread_id == bindparam("thread")).exists(),
+)
+
+
+def get(tx: Transaction, thread_id: int) -> Row:
+    return tx.one(_GET, id=thread_id)
+
+
+def spelled(text: str | None) -> str | None:
+    """The one spelling of a thread's id or slug."""
+    return ids.tidy(one_line(text, 4 * TITLE_CHARS)).lstrip("#") or None if text else None
+
+
+def mine(tx: Transaction, caller: Caller, text: str) -> list[Row]:
+    """The caller's threads that an id or a slug names, newest first."""
+    number = ids.number("t", text)
+    if number is not None:
+        return tx.all(_BY_ID, id=number, agent=caller.agent.id)
+    return tx.all(_BY_SLUG, slug=spelled(text), agent=caller.agent.id)
+
+
+def need(tx: Transaction, caller: Caller, text: str) -> list[Row]:
+    found = mine(tx, caller, text)
+    if not found:
+        raise Refused("not_found", f"You are in no thread {quoted(text)}. recall shows your threads with their ids.")
+    return found
+
+
+def start_or_join(tx: Transaction, caller: Caller, text: str | None, others: list[int], subject: str) -> Row:
+    """The thread between the caller and any of `others` that `text` names, reopened; or a new one."""
+    slug = spelled(text)
+    found = None
+    if slug and ids.number("t", slug) is not None:
+        found = need(tx, caller, slug)[0]
+    elif slug:
+        if len(slug) > TITLE_CHARS:
+            raise Refused("bad_argument", f"A thread's slug has at most {TITLE_CHARS} characters. Use a shorter one.")
+        named = mine(tx, caller, slug)
+        shared = tx.column(_SHARED, threads=[each.id for each in named], agents=others) if named else []
+        found = next((each for each in named if each.id in shared), None)
+    if found is None:
+        return get(tx, tx.insert(threads, slug=slug, title=slug or one_line(subject, 40), created_at=tx.now))
+    if found.resolved_at:
+        tx.update(threads, found.id, resolved_at=None)
+    return found
+
+
+def enter(tx: Transaction, thread_id: int, agent_id: int, session_id: str | None) -> None:
+    """Record that an agent is in a thread, and with which session."""
+    member = tx.one(_MEMBERSHIP, thread=thread_id, agent=agent_id)
+    if member is None:
+        tx.insert(thread_members, thread_id=thread_id, agent_id=agent_id, session_id=session_id)
+    elif session_id and member.session_id != session_id:
+        tx.run(_MOVE, thread=thread_id, agent=agent_id, session=session_id)
+
+
+def drop_if_empty(tx: Transaction, thread_id: int) -> None:
+    tx.run(_DROP_IF_EMPTY, thread=thread_id)
