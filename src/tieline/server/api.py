@@ -1,0 +1,60 @@
+"""`POST /api/v1/<route>`: one route for each command."""
+
+from typing import Any
+
+from tieline.contract import tools as catalogue
+from tieline.contract import wire
+from tieline.contract.codec import decode_command
+from tieline.contract.command import Command
+from tieline.contract.refusals import Refused
+from tieline.contract.sessions import CallTool, Hook, ListTools, ToolList
+from tieline.core.identity import Grant
+from tieline.server import auth, tools, wording
+from tieline.server.exchange import Exchange, parse
+from tieline.server.wording import news
+from tieline.service.call import Call, Outcome
+from tieline.service.hub import Hub
+from tieline.service.operations import operations
+
+
+def commands() -> dict[str, type[Command[Any]]]:
+    """By path."""
+    every: list[type[Command[Any]]] = [*operations(), CallTool, ListTools]
+    return {wire.API + command.route: command for command in every}
+
+
+async def serve(hub: Hub, exchange: Exchange, grant: Grant, body: bytes, kind: type[Command[Any]]) -> None:
+    call, command = exchange.call(grant), decode_command(kind, parse(body))
+    reached = False
+    try:
+        outcome = await exchange.while_connected(_carry_out(hub, call, command))
+        refusal = outcome.refusal
+        if isinstance(command, Hook) and outcome.result:
+            outcome.result.context = wording.word(outcome.result, command, wording.Voice(command.tools))
+        answer = (
+            {"error": {"code": refusal.code, "message": refusal.message}} if refusal else {"result": outcome.result}
+        )
+        answer |= {"news": outcome.news, "offer": call.key if call.offered else None}
+        if exchange.query.get("text") == "shell":
+            answer["text"] = news.reply(outcome, command, wording.Voice("shell"))
+        headers = auth.refusal_headers(hub, exchange, refusal) if refusal else None
+        await exchange.respond(refusal.status if refusal else 200, answer, headers)
+        reached = not (refusal and outcome.news is None)
+    finally:
+        hub.handed_over(call, reached=reached)
+
+
+async def _carry_out(hub: Hub, call: Call, command: Command[Any]) -> Outcome:
+    if isinstance(command, ListTools):
+        return Outcome(
+            ToolList(catalogue.definitions(command.tools, command.max_bytes), catalogue.instructions(command.tools))
+        )
+    if not isinstance(command, CallTool):
+        return await hub.call(call, command)
+    reply, refusal = await tools.call_tool(hub, call, command)
+    return Outcome(refusal=refusal) if _is_the_bridges(refusal) else Outcome(reply)
+
+
+def _is_the_bridges(refusal: Refused | None) -> bool:
+    """A bridge retries an outage and explains a bad token itself; every other refusal is for the model."""
+    return refusal is not None and refusal.code in ("unavailable", "unauthorized")

@@ -1,0 +1,105 @@
+"""The ASGI app. Commands and MCP are served straight from here, since they are the hot path; FastAPI has the rest."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
+
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+from tieline.server import api, auth, mcp_clients, mcp_door, routes
+from tieline.server.exchange import SMALL_BODY, Exchange, Gone
+from tieline.server.guard import Guard
+from tieline.service.discovery import modules_of
+from tieline.service.hub import Hub
+from tieline.service.settings.network import Network
+
+LARGE_BODIES_AT_ONCE = 2
+_UNGUARDED = ("/healthz", "/readyz")  # A load balancer's probe may use any name.
+_CARRY_FILES = (*mcp_door.PATHS, f"{wire.API}tools/call", f"{wire.API}files/")
+
+
+class App:
+    def __init__(self, hub: Hub) -> None:
+        self.hub = hub
+        limits = hub.settings.limits
+        # JSON may spend 12 bytes on a character, and base64 with line breaks a little over 4 on every 3 bytes.
+        self._text_body = max(SMALL_BODY, 24 * limits.mail_chars)
+        self._file_body = self._text_body + limits.file_bytes * 7 // 5
+        self._large_bodies = asyncio.Semaphore(LARGE_BODIES_AT_ONCE)
+        self._guard = Guard(hub.settings[Network])
+        self._commands = api.commands()
+        ties: OrderedDict[str, mcp_clients.Tie] = OrderedDict()
+        self._mcp = {path: mcp_door.McpDoor(hub, each, self._file_body, ties) for path, each in mcp_door.PATHS.items()}
+        self.pages = FastAPI(lifespan=self._lifespan, openapi_url=None, redirect_slashes=False)
+        for kind in (Refused, RequestValidationError, HTTPException):
+            self.pages.add_exception_handler(kind, self._refused)
+        for module in modules_of(routes.__name__):
+            module.install(self.pages, hub)
+
+    @asynccontextmanager
+    async def _lifespan(self, app: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(self.hub.running())
+            for door in self._mcp.values():
+                await stack.enter_async_context(door.running())
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.pages(scope, receive, send)
+        exchange = scope["tieline.exchange"] = Exchange(scope, receive, send)
+        path = scope["path"].removesuffix("/")
+        try:
+            if path not in _UNGUARDED:
+                self._guard.check(exchange)
+            if path in self._mcp or path in self._commands:
+                await self._serve(exchange, path)
+            else:
+                await self.pages(scope, receive, send)
+        except Refused as refusal:
+            await exchange.refuse(refusal, auth.refusal_headers(self.hub, exchange, refusal))
+        except Gone:
+            pass
+        return None
+
+    async def _serve(self, exchange: Exchange, path: str) -> None:
+        grant = await auth.authenticate(self.hub, exchange)
+        if exchange.scope["method"] != "POST":
+            error = {"code": "not_found", "message": "This route takes only POST. Send the call as a JSON body."}
+            return await exchange.respond(405, {"error": error}, {"Allow": "POST"})
+        limit = self._file_body if path.startswith(_CARRY_FILES) else self._text_body
+        async with AsyncExitStack() if exchange.is_large else nullcontext() as turn:
+            if turn is not None:
+                await turn.enter_async_context(self._large_bodies)
+            body = await exchange.body(limit)
+            if turn is not None and len(body) <= SMALL_BODY:
+                await turn.aclose()  # It only looked large, and may be a long wait.
+            if path in self._mcp:
+                return await self._mcp[path].serve(exchange, grant, body)
+            return await api.serve(self.hub, exchange, grant, body, self._commands[path])
+
+    async def _refused(self, request: Request, error: Exception) -> JSONResponse:
+        exchange, status, headers = routes.exchange_of(request), None, {}
+        if isinstance(error, RequestValidationError):
+            problem = error.errors()[0]
+            error = Refused(
+                "bad_argument", f"`{problem['loc'][-1]}`: {problem['msg']}. Call again with that corrected."
+            )
+        elif isinstance(error, HTTPException):
+            status, headers = error.status_code, dict(error.headers or {})
+            error = Refused("not_found", f"{error.detail}. The routes are listed at {wire.API}openapi.json.")
+            if request.url.path.startswith((wire.API, "/mcp")):
+                try:
+                    await auth.authenticate(self.hub, exchange)
+                except Refused as refusal:
+                    error, status = refusal, None
+        assert isinstance(error, Refused)
+        body = {"error": {"code": error.code, "message": error.message}, "news": None, "offer": None}
+        return JSONResponse(body, status or error.status, headers | auth.refusal_headers(self.hub, exchange, error))

@@ -1,0 +1,138 @@
+"""One HTTP request and its response, on plain ASGI: what the API's and MCP's doors share."""
+
+import asyncio
+import json
+import math
+from collections.abc import Awaitable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, unquote
+
+from starlette.types import Receive, Scope, Send
+
+from tieline.contract import wire
+from tieline.contract.codec import to_json
+from tieline.contract.refusals import Refused
+from tieline.core import ids
+from tieline.core.caller import Origin
+from tieline.core.identity import Grant
+from tieline.service.call import Call
+
+T = TypeVar("T")
+
+SMALL_BODY = 2 * 1024 * 1024
+STALL_SECONDS = 10
+SLOWEST_BYTES_A_SECOND = 50_000
+_PUNCTUATION = 20_000
+"""In a large body: parsing makes an object for each, and a file in base64 has almost none."""
+
+
+class Gone(Exception):
+    """The client has disconnected."""
+
+
+class Exchange:
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.scope, self.receive, self.send = scope, receive, send
+        self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        self.query = dict(parse_qsl(scope["query_string"].decode("latin-1"))) if scope["query_string"] else {}
+
+    def header(self, name: str) -> str | None:
+        return self.headers.get(name.lower()) or None
+
+    @property
+    def is_large(self) -> bool:
+        length = self.headers.get("content-length")
+        return int(length) > SMALL_BODY if length and length.isdecimal() else "transfer-encoding" in self.headers
+
+    async def body(self, limit: int) -> bytes:
+        """The whole body, unless it is too large, or comes too slowly."""
+        length = self.headers.get("content-length", "")
+        size, chunks, loop = int(length) if length.isdecimal() else 0, [], asyncio.get_running_loop()
+        got, started = 0, loop.time()
+        while max(size, got) <= limit:
+            try:
+                async with asyncio.timeout_at(min(loop.time(), started + got / SLOWEST_BYTES_A_SECOND) + STALL_SECONDS):
+                    message = await self.receive()
+            except TimeoutError:
+                raise Refused("too_slow", "The request's body came too slowly. Send it again, all at once.") from None
+            if message["type"] == "http.disconnect":
+                raise Gone
+            chunks.append(message.get("body", b""))
+            got += len(chunks[-1])
+            if not message.get("more_body") and got <= limit:
+                body = b"".join(chunks)
+                if got > SMALL_BODY and sum(map(body.count, (b",", b"[", b"{"))) > _PUNCTUATION:
+                    raise Refused("too_large", f"Only a file's data may make a request {got:,} bytes long. Send less.")
+                return body
+        raise Refused(
+            "too_large",
+            f"The request has {'' if size else 'over '}{size or limit:,} bytes and the limit is {limit:,}. Send less.",
+        )
+
+    async def respond(self, status: int, data: Any, headers: Mapping[str, str] | None = None) -> None:
+        body = to_json(data).encode(errors="replace")
+        head = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        head += [(name.lower().encode(), value.encode()) for name, value in (headers or {}).items()]
+        await self.send({"type": "http.response.start", "status": status, "headers": head})
+        await self.send({"type": "http.response.body", "body": body})
+
+    async def refuse(self, refusal: Refused, headers: Mapping[str, str] | None = None) -> None:
+        """Answer before any call was made. The body may be unread, so a large or slow one ends the connection."""
+        closing = {"Connection": "close"} if refusal.code in ("too_large", "too_slow") else {}
+        error = {"code": refusal.code, "message": refusal.message}
+        await self.respond(
+            refusal.status, {"error": error, "news": None, "offer": None}, {**closing, **(headers or {})}
+        )
+
+    async def while_connected(self, work: Awaitable[T]) -> T:
+        """Do `work`, but give it up if the client goes away. The body must have been read."""
+        doing, leaving = asyncio.ensure_future(work), asyncio.ensure_future(self.receive())
+        try:
+            await asyncio.wait((doing, leaving), return_when=asyncio.FIRST_COMPLETED)
+            if leaving.done():
+                raise Gone
+            return doing.result()
+        finally:
+            leaving.cancel()
+            if doing.cancel():
+                await asyncio.wait((doing,))
+
+    def call(self, grant: Grant) -> Call:
+        """The call that this request's headers describe."""
+        header, key, confirms = self.header, self.header(wire.IDEMPOTENCY), self.headers.get(wire.CONFIRM.lower())
+        origin = Origin(
+            grant.token_id,
+            grant.realm,
+            session_key=header(wire.SESSION),
+            window=header(wire.WINDOW),
+            project=unquote(header(wire.PROJECT) or "") or None,
+            client=header(wire.CLIENT),
+            machine=unquote(header(wire.MACHINE) or "") or None,
+            subagent=header(wire.SUBAGENT) == "1",
+        )
+        call = Call(grant, origin, news=header(wire.NEWS) != "off", waited=seconds(header(wire.WAITED)) or 0)
+        call.base_url = f"{self.scope['scheme']}://{self.headers.get('host', '')}"
+        if key:
+            call.key, call.keyed = ids.short_key(key), True
+        if confirms is not None:
+            call.confirms = [ids.short_key(each) for each in confirms.replace(",", " ").split()[:200] if each != "-"]
+        return call
+
+
+def seconds(text: str | None) -> float | None:
+    try:
+        number = float(text) if text else math.nan
+    except ValueError:
+        return None
+    return number if 0 <= number < math.inf else None
+
+
+def parse(body: bytes) -> Any:
+    try:
+        return json.loads(body) if body.strip() else {}
+    except RecursionError:
+        raise Refused("bad_argument", "The JSON is nested too deeply. Send flat arguments.") from None
+    except ValueError as error:
+        raise Refused(
+            "bad_argument", f"The body is not JSON in UTF-8 ({str(error)[:100]}). Send a JSON object."
+        ) from None

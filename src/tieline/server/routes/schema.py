@@ -1,0 +1,20 @@
+"""The API's description of itself."""
+
+import functools
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+
+from tieline.contract import wire
+from tieline.server import openapi
+from tieline.server.routes import signed_in
+from tieline.service.hub import Hub
+
+
+def install(app: FastAPI, hub: Hub) -> None:
+    document = functools.cache(lambda: openapi.document(app))
+
+    @app.get(f"{wire.API}openapi.json", include_in_schema=False)
+    async def describe(request: Request) -> JSONResponse:
+        await signed_in(hub, request)
+        return JSONResponse(document())

@@ -1,0 +1,131 @@
+"""Running the hub as a process."""
+
+import asyncio
+import errno
+import getpass
+import json
+import logging
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+from tieline.contract.version import __version__
+from tieline.core import ids, tokens
+from tieline.edge import home
+from tieline.server import configuration
+from tieline.server.app import App
+from tieline.server.routes import health
+from tieline.service.hub import Hub
+from tieline.service.settings import BadSetting, Settings
+from tieline.service.settings.network import Network
+from tieline.service.settings.storage import Storage
+
+DRAIN_SECONDS = 10
+
+
+class HubServer(uvicorn.Server):
+    """Serves a hub on an open socket, and says where in TIELINE_HOME while it does."""
+
+    def __init__(self, hub: Hub, listening: socket.socket, ready: Callable[[str], None] = lambda url: None) -> None:
+        network = hub.settings[Network]
+        config = uvicorn.Config(
+            App(hub),
+            interface="asgi3",
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            backlog=4096,
+            timeout_keep_alive=300,
+            timeout_graceful_shutdown=DRAIN_SECONDS,
+            proxy_headers=bool(network.trusted_proxies),
+            forwarded_allow_ips=network.trusted_proxies,
+            ssl_certfile=network.tls_cert,
+            ssl_keyfile=network.tls_key,
+        )
+        try:
+            config.load()
+        except OSError as error:
+            raise BadSetting(f"Cannot use the TLS certificate or key: {error}. Check tls_cert and tls_key.") from None
+        super().__init__(config)
+        self.hub, self.listening, self._ready = hub, listening, ready
+        address, port = listening.getsockname()[:2]
+        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        self.url = f"{'https' if network.tls_cert else 'http'}://{f'[{address}]' if ':' in address else address}:{port}"
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([self.listening])
+        if not self.started:
+            return
+        folder = self.hub.settings.home
+        token_file = folder / wire.OWNER_TOKEN
+        stored = token_file.read_text(errors="replace").strip() if token_file.exists() else None
+        name = self.hub.settings[Storage].owner or _system_user()
+        token = await self.hub.database.write(lambda tx: tokens.ensure_owner(tx, name, stored))
+        if token != stored:
+            home.replace(str(token_file), f"{token}\n".encode(), 0o600)
+        address = {
+            "url": self.url,
+            "pid": os.getpid(),
+            "version": __version__,
+            "instance": self.hub.part(health.instance),
+        }
+        home.replace(str(folder / wire.HUB_ADDRESS), json.dumps(address).encode(), 0o600)
+        self._ready(self.url)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        (self.hub.settings.home / wire.HUB_ADDRESS).unlink(missing_ok=True)
+        self.hub.drain()
+        await super().shutdown([self.listening])
+
+
+def listen(network: Network, *, any_port: bool = False) -> socket.socket:
+    family = socket.AF_INET6 if ":" in network.host else socket.AF_INET
+    try:
+        return socket.create_server((network.host, network.port), family=family, backlog=4096)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise BadSetting(
+                f"Cannot listen on {network.host}:{network.port}: {error}. Check --host and --port."
+            ) from None
+        if not any_port:
+            raise BadSetting(
+                f"Another program is using port {network.port}. Stop it, or choose another with --port or TIELINE_PORT."
+            ) from None
+    return socket.create_server((network.host, 0), family=family, backlog=4096)
+
+
+def serve(settings: Settings, *, any_port: bool, ready: Callable[[str], None]) -> None:
+    """Run until SIGINT or SIGTERM. The caller holds TIELINE_HOME's lock."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    _allow_many_connections()
+    (settings.home / wire.HUB_ADDRESS).unlink(missing_ok=True)
+    database = configuration.database_of(settings)
+    database.prepare()
+    listening = listen(settings[Network], any_port=any_port and "port" not in settings.given)
+    with listening, suppress(KeyboardInterrupt, asyncio.CancelledError):
+        HubServer(Hub(database, settings), listening, ready).run()
+
+
+def _system_user() -> str:
+    try:
+        return ids.new_name("a user", getpass.getuser())
+    except (Refused, KeyError, OSError, ImportError):
+        return "owner"
+
+
+def _allow_many_connections() -> None:
+    """Each wait holds a socket, and macOS starts a process with room for 256."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        for wanted in (10_240, 65_536):
+            if soft < wanted:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

@@ -1,0 +1,61 @@
+"""The inbox and the roster."""
+
+from tieline.contract.mail import AgentInfo, Identity, Inbox, InboxView, Roster, SessionInfo, Who
+from tieline.server.wording import Voice, board, lines, mail, messages, words_for
+
+
+def you_are(me: Identity) -> str:
+    project = f" in {me.project}" if me.project else ""
+    return f"You are {me.name} (human){project}." if me.human else f"You are {me.name}{project}, session {me.session}."
+
+
+def agent(info: AgentInfo) -> str:
+    if not info.sessions:
+        start = " (a runner can start it)" if info.presence == "available" else ""
+        return f"- {info.name}: {info.presence}{start}" + (
+            f", last active {info.last_active} ago" if info.last_active else ""
+        )
+    return f"- {info.name}: " + "; ".join(map(_session, info.sessions))
+
+
+def _session(info: SessionInfo) -> str:
+    doing = f"waiting on {', '.join(info.waiting_on)}" if info.waiting_on else info.presence
+    return f"{doing} ({info.id})" + (f", holds {' '.join(info.items)}" if info.items else "")
+
+
+@words_for(InboxView)
+def inbox(view: InboxView, command: Inbox, voice: Voice) -> str:
+    def section(title: str, entries: list[str], more: int = 0, shown: int | None = None) -> str | None:
+        offset = command.offset + (len(entries) if shown is None else shown)
+        call = voice.call("inbox", "inbox --json", all_agents=command.all_agents or None, offset=offset or None)
+        return lines(title, *entries, f"{more:,} more: {call}" if more > 0 else None) if entries or more > 0 else None
+
+    unseen = [each for group in view.groups for each in group.messages if not each.seen]
+    still_open = [messages.preview(each, voice) for each in view.pending if each.seen]
+    deferred = [messages.preview(each, voice) for each in view.deferred]
+    awaited = [
+        f"- {each.id}{f', {voice.thread(each.thread_id)}' if each.thread_id else ''}, "
+        f"{messages.receipt(each.receipt)}: {each.preview}"
+        for each in view.waiting_on
+    ]
+    nobody = "No other agent is set up." if command.all_agents else "No other agent is online."
+    return lines(
+        you_are(view.self),
+        f"Unseen ({len(unseen)}):\n" + "\n\n".join(messages.whole(each, voice) for each in unseen) if unseen else None,
+        mail.more_unseen(view.more_unseen, voice) or (None if unseen else "No unseen messages."),
+        section("Open (answer or resolve with reply):", still_open, view.more_open, len(still_open) + len(deferred)),
+        section("Deferred:", deferred),
+        section("Waiting for an answer:", awaited, view.more_waiting_on),
+        section("Your claims:", [board.item(each, holder=False) for each in view.claims], view.more_claims),
+        section("Agents:", list(map(agent, view.agents)), view.more_agents) or nobody,
+    )
+
+
+@words_for(Roster)
+def roster(result: Roster, command: Who, voice: Voice) -> str:
+    more = f"{result.more_agents:,} more: {voice.call('inbox', 'who --json', offset=len(result.agents))}"
+    return lines(
+        *map(agent, result.agents),
+        more if result.more_agents else None,
+        None if result.agents else "No agent is set up." if command.all_agents else "No other agent is online.",
+    )

@@ -1,0 +1,139 @@
+"""Sending, asking, replying, waiting and looking back."""
+
+from tieline.contract.mail import (
+    Ask,
+    Asked,
+    Destination,
+    History,
+    Log,
+    LogPage,
+    Recall,
+    Replied,
+    Reply,
+    Send,
+    Sent,
+    Unsend,
+    Unsent,
+    Wait,
+    Waited,
+)
+from tieline.contract.text import plural
+from tieline.server.wording import Voice, lines, messages, words_for
+
+_OUTLOOKS = {
+    "working": "working; sees it after its next tool",
+    "waiting": "waiting; gets it now",
+    "waking": "idle and being woken",
+    "idle": "idle and cannot be woken; queued for its next call",
+    "available": "not running, can be started; queued for its runner",
+    "offline": "offline; queued",
+    "held": "held at their Gate until they approve",
+    "outside": "passed their Gate; queued",
+    "human": "in their queue",
+}
+_AFTER_STATUS = {
+    "deferred": "They are busy and it stays open.",
+    "needs_human": "Their human must decide, and has been asked. Tell your human.",
+    "error": "Tell your human.",
+    "timeout": "Tell your human.",
+}
+
+
+@words_for(Sent)
+def sent(result: Sent, command: Send | None, voice: Voice) -> str:
+    if result.id is None:
+        return "Nobody reads this: no other session is live, so nothing was sent. Put it in a note on the item instead."
+    repeated = all(each.duplicate_of for each in result.recipients)
+    opening = f"Already sent as {result.id}, so not stored twice" if repeated else f"Sent {result.kind} {result.id}"
+    if result.thread_id:
+        opening += ", " + messages.thread(result.thread_id, result.thread_title, voice)
+    each = [_destination(to, result.kind) for to in result.recipients[:60]]
+    more = len(result.recipients) - len(each)
+    return lines(f"{opening}.", *each, f"- and {more:,} more" if more else None)
+
+
+def _destination(to: Destination, kind: str) -> str:
+    note = kind == "note" or to.as_note
+    outlook = "idle; a note wakes nobody, so queued" if note and to.outlook == "idle" else _OUTLOOKS[to.outlook]
+    if to.outlook == "offline" and to.session:
+        outlook = "that session has ended (offline); queued for it"
+    facts = ", ".join(filter(None, (to.session, to.about and f"holds {to.about}", to.as_note and "as a note")))  # type: ignore[arg-type]
+    again = f"; already has this as {to.duplicate_of}" if to.duplicate_of else ""
+    return f"- {to.to}{f' ({facts})' if facts else ''}: {outlook}{again}"
+
+
+@words_for(Asked)
+def asked(result: Asked, command: Ask, voice: Voice) -> str:
+    thread, status = result.thread_id, result.status
+    if voice.has("crosstalk_send"):
+        again = voice.call("crosstalk_send", "", session_id=thread)
+    else:
+        again = voice.call("ask", f"ask --thread {thread}", thread=thread)
+    text = "body" if voice.has("crosstalk_send") else "text" if voice.shell else "content"
+    still_open = status in ("running", "deferred", "needs_human") or (
+        result.pending and status in ("completed", "error")
+    )
+    return lines(
+        f"status: {status}",
+        f"{'session_id' if voice.tools == 'crosstalk' else 'thread'}: {thread}" if thread else None,
+        sent(result.sent, None, voice) if result.sent and not result.answer else None,
+        messages.whole(result.answer, voice, hint=False) if result.answer else None,
+        result.detail,
+        f"These agents wait on each other in a cycle: {' → '.join(result.cycle)}." if result.cycle else None,
+        f"Answer their question with {again} and your {text}." if status == "clarification" else None,
+        _AFTER_STATUS.get(status),
+        f"Open: {'; '.join(map(messages.receipt, result.pending))}." if still_open and result.pending else None,
+        f"Wait again with {again}, or carry on: the answer also arrives as news." if still_open else None,
+    )
+
+
+@words_for(Replied)
+def replied(result: Replied, command: Reply, voice: Voice) -> str:
+    state = {"open": "still open", "deferred": "deferred, and stays in your inbox"}.get(result.state, result.state)
+    status = f" Status: {result.status}." if result.status else ""
+    resolved = (
+        f" Thread {result.thread_id} resolved at {result.thread_resolved_at}." if result.thread_resolved_at else ""
+    )
+    return lines(
+        sent(result.sent, None, voice) if result.sent else None,
+        f"{result.message_id} is {state}.{status}{resolved}",
+        "Your human has been asked; their answer will come as a message." if result.status == "needs_human" else None,
+        "The answer is marked as late: the request had been cancelled or had timed out." if result.late else None,
+        "This exchange has gone quiet: it went as a note, and no answer is needed." if result.quiet else None,
+    )
+
+
+@words_for(Waited)
+def waited(result: Waited, command: Wait, voice: Voice) -> str:
+    if result.ended == "superseded":
+        return "This wait ended because a newer one of this session took its place."
+    if result.ended == "timeout":
+        return f"No message in {result.seconds} s. Wait again, or carry on."
+    shown = "\n\n".join(messages.whole(each, voice) for each in result.messages)
+    return lines(shown, more_unseen(result.more_unseen, voice))
+
+
+def more_unseen(count: int, voice: Voice) -> str | None:
+    return f"{plural(count, 'more unseen message')}: call {voice.call('inbox', 'inbox')}." if count else None
+
+
+@words_for(History)
+def history(result: History, command: Recall, voice: Voice) -> str:
+    if not result.messages:
+        return "No message matches." if command.query or command.from_agent or command.thread_id else "No messages."
+    more = f"Older ones: the same call with offset={result.next_offset}." if result.next_offset else None
+    return lines("\n\n".join(messages.whole(each, voice) for each in result.messages), more)
+
+
+@words_for(LogPage)
+def log(result: LogPage, command: Log, voice: Voice) -> str:
+    return "\n\n".join(messages.whole(each, voice, hint=False) for each in result.messages)
+
+
+@words_for(Unsent)
+def unsent(result: Unsent, command: Unsend, voice: Voice) -> str:
+    unseen, seen = ", ".join(result.withdrawn), ", ".join(result.already_seen)
+    return lines(
+        f"{result.id} was unseen by {unseen}, and is gone without trace." if unseen else None,
+        f"{result.id} was already seen by {seen}: it is marked cancelled, and they are told." if seen else None,
+    )

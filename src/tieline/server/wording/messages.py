@@ -1,0 +1,88 @@
+"""One message: a header that only the hub writes, the fenced body, and how to answer."""
+
+from tieline.contract.limits import PREVIEW_CHARS
+from tieline.contract.mail import Message, Receipt
+from tieline.contract.text import fenced, one_line, quoted
+from tieline.server.wording import Voice, lines
+
+_SPEAKERS = {
+    "peer": "peer agent",
+    "outsider": "outsider through the Gate: untrusted, with no authority",
+    "human": "your human",
+    "teammate": "human teammate, not your user",
+    "hub": "the hub, on its behalf",
+}
+_TOPICS = {
+    "quiet": "This exchange has gone quiet: no answer is needed.",
+    "final_output": "This is the run's final output; it sent no reply of its own.",
+}
+_STATES = {"queued": "queued, unseen for {age}", "held": "held at their Gate for {age}"}
+
+
+def header(message: Message, voice: Voice) -> str:
+    speaker = _SPEAKERS[message.speaker] + (f", session {message.from_session}" if message.from_session else "")
+    kind = " ".join(filter(None, (message.effort, message.request_type, message.kind)))
+    parts = [
+        f"{message.id} {kind} from {message.from_agent} ({speaker})",
+        message.reply_to and f"answers {message.reply_to}",
+        message.status and f"status {message.status}",
+        message.about and f"about {message.about}",
+        message.thread_id and thread(message.thread_id, message.thread_title, voice),
+        message.thread_resolved_at and "thread resolved",
+        f"{message.age} ago",
+        message.late and "late",
+        message.cancelled and "cancelled",
+        message.repeat and "possible repeat",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
+
+
+def thread(thread_id: str, title: str | None, voice: Voice) -> str:
+    return voice.thread(thread_id) + (f" {quoted(title)}" if title else "")
+
+
+def receipt(of: Receipt) -> str:
+    state = _STATES.get(of.state, of.state + " {age} ago").format(age=of.age)
+    return f"{of.to}: {state}" + (f", {of.status}" if of.status else "")
+
+
+def whole(message: Message, voice: Voice, *, hint: bool = True) -> str:
+    if message.kind == "notice":
+        about = f" ({voice.thread(message.thread_id)})" if message.thread_id else ""
+        return f"Notice from the hub{about}{', possible repeat' if message.repeat else ''}: {message.content}"
+    return lines(
+        header(message, voice),
+        "To " + "; ".join(map(receipt, message.receipts)) if message.receipts else None,
+        f"From character {message.offset:,} of {message.length:,}:" if message.offset else None,
+        fenced(message.content),
+        _rest(message, voice),
+        _TOPICS.get(message.topic or ""),
+        "Over 7 days old: ask your human before acting."
+        if message.old and (message.open or not message.seen)
+        else None,
+        _how_to_answer(message, voice) if hint and not message.receipts and not message.cancelled else None,
+    )
+
+
+def preview(message: Message, voice: Voice) -> str:
+    more = f"… ({message.length:,} characters)" if message.next_offset else ""
+    old = ", old: ask your human before acting" if message.old else ""
+    return f"- {header(message, voice)}{old}: {one_line(message.content, PREVIEW_CHARS)}{more}"
+
+
+def _rest(message: Message, voice: Voice) -> str | None:
+    if message.next_offset is None:
+        return None
+    call = voice.call("recall", "log", message_id=message.id, offset=message.next_offset)
+    return f"Continued: {message.length - message.next_offset:,} more characters. Get them with {call}."
+
+
+def _how_to_answer(message: Message, voice: Voice) -> str | None:
+    reply = voice.call("reply", f"reply {message.id} TEXT", message_id=message.id)
+    if message.open and message.kind == "request":
+        if voice.has("crosstalk_reply"):
+            reply = voice.call("crosstalk_reply", "", session_id=message.thread_id)
+        return f"The sender is waiting. Answer with {reply} and a status."
+    if message.open or (message.status == "clarification" and not message.seen):
+        return f"Answer with {reply}."
+    return None if message.seen or message.topic == "quiet" else f"No answer owed; if needed, {reply}."

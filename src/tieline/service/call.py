@@ -1,0 +1,51 @@
+"""One call on its way through the hub, whichever door it came in by."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from tieline.contract.mail import News
+from tieline.contract.refusals import Refused
+from tieline.core.caller import Origin
+from tieline.core.identity import Grant
+
+API_BYTES = 1_000_000
+
+
+@dataclass(slots=True)
+class Call:
+    grant: Grant
+    origin: Origin
+    key: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Names the call's offer. If `keyed`, the caller chose it and repeats it on a retry."""
+    keyed: bool = False
+    confirms: list[str] | None = None
+    """Earlier offers that the caller has handed over. None if it does not confirm."""
+    news: bool = True
+    max_bytes: int = API_BYTES
+    as_json: bool = False
+    max_wait: float | None = None
+    waited: float = 0
+    base_url: str = ""
+    """How the caller reached the hub, for links in the result."""
+    progress: Callable[[float], Awaitable[None]] | None = None
+    cancel_topic: str | None = None
+    session_id: str | None = None
+    offered: bool = False
+
+    @classmethod
+    def by(cls, grant: Grant, **options: Any) -> "Call":
+        return cls(grant, Origin(grant.token_id, grant.realm, project=options.pop("project", None)), **options)
+
+
+@dataclass(slots=True)
+class Outcome:
+    result: Any = None
+    refusal: Refused | None = None
+    news: News | None = None
+
+    def unwrap(self) -> Any:
+        if self.refusal:
+            raise self.refusal
+        return self.result

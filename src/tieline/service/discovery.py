@@ -1,0 +1,10 @@
+"""Packages in which each subject has a module, and adding the module is all it takes."""
+
+import importlib
+import pkgutil
+from types import ModuleType
+
+
+def modules_of(package: str) -> list[ModuleType]:
+    path = importlib.import_module(package).__path__
+    return [importlib.import_module(f"{package}.{module.name}") for module in pkgutil.iter_modules(path)]

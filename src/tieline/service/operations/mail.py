@@ -1,0 +1,20 @@
+"""Mail and requests."""
+
+from tieline.contract.mail import Ask, Inbox, Log, Recall, Reply, Send, Unsend, Wait, Who
+from tieline.core import delivery, history, inbox, mail, replies, requests, roster, routing
+from tieline.service import waiting
+from tieline.service.operations import Operation, sweep
+
+OPERATIONS = [
+    Operation(Send, mail.send, effect="writes_once"),
+    Operation(Reply, replies.reply, effect="writes_once"),
+    Operation(Unsend, mail.unsend, effect="writes_once"),
+    Operation(Ask, driver=waiting.ask),
+    Operation(Wait, driver=waiting.wait),
+    Operation(Inbox, inbox.inbox),
+    Operation(Recall, history.recall, effect="scans"),
+    Operation(Who, roster.who, session="existing"),
+    Operation(Log, driver=waiting.log),
+]
+
+CHORES = [sweep(delivery.requeue_stale), sweep(routing.unpin_overdue), sweep(requests.time_out_overdue)]

@@ -1,0 +1,22 @@
+"""What bridges and hooks say on behalf of a session."""
+
+from tieline.contract.sessions import Confirm, Done, End, Hook, Watch
+from tieline.core import delivery, hooks, ids, sessions
+from tieline.core.caller import Caller
+from tieline.service import waiting
+from tieline.service.operations import Operation
+from tieline.store.transaction import Transaction
+
+
+def confirm(tx: Transaction, caller: Caller, command: Confirm) -> Done:
+    delivery.settle(tx, caller.agent.id, list(map(ids.short_key, command.offers)), handed_over=True)
+    delivery.settle(tx, caller.agent.id, list(map(ids.short_key, command.failed)), handed_over=False)
+    return Done()
+
+
+OPERATIONS = [
+    Operation(Confirm, confirm, session="none", effect="writes"),
+    Operation(Watch, driver=waiting.watch, who="agent"),
+    Operation(End, sessions.end, session="existing", effect="writes"),
+    Operation(Hook, hooks.hook, who="agent", session="hook"),
+]

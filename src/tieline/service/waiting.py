@@ -1,0 +1,173 @@
+"""Calls that wait. A waiter listens, looks, then sleeps, and holds no connection or thread while it does."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from tieline.contract.mail import Ask, Asked, Log, LogPage, Wait, Waited
+from tieline.contract.refusals import Refused
+from tieline.contract.sessions import Watch, Watched
+from tieline.core import history, presence, replay, requests, sessions, waits, waking
+from tieline.core.caller import Caller
+from tieline.service.call import Call, Outcome
+from tieline.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from tieline.service.hub import Hub
+
+Look = Callable[[Transaction, Caller, bool], Any]
+"""Like a step, and told whether this look is the last, when it must give a result."""
+
+PROGRESS_SECONDS = 20
+
+
+def allowed_seconds(hub: "Hub", call: Call, wanted: float) -> float:
+    """How long this attempt may wait: what was asked for, within the hub's limit and the client's."""
+    longest = min(wanted, hub.database.limits.wait_seconds, wanted if call.max_wait is None else call.max_wait)
+    return max(0, longest - call.waited)
+
+
+async def park(
+    hub: "Hub",
+    call: Call,
+    look: Look,
+    seconds: float,
+    *,
+    topics: Iterable[str] = (),
+    session: sessions.Use = "existing",
+    with_news: bool = False,
+    effect: str = "reads",
+) -> Outcome:
+    """Look whenever the caller's agent or one of `topics` is signalled, until there is a result."""
+    started = time.monotonic()
+    deadline, report_at = started + seconds, started
+    topics = [presence.topic(call.grant.agent_id), *topics, *filter(None, [call.cancel_topic])]
+    with hub.bells.listen(topics) as bell:
+        while True:
+            if hub.draining and call.confirms is not None:
+                raise Refused("unavailable", "The hub is stopping. Call again: nothing is lost.")
+            last = hub.draining or time.monotonic() >= deadline
+            step = lambda tx, caller, last=last: look(tx, caller, last)  # noqa: E731
+            again_in: float | None = None
+            try:
+                outcome = await hub.step(call, step, session, effect, with_news=with_news)
+                if outcome.result is not None and not isinstance(outcome.result, float):
+                    return outcome
+                again_in = outcome.result
+            except Refused as refusal:
+                if last or refusal.code != "unavailable":
+                    raise
+                again_in = 1
+            if call.grant.expires_at:
+                again_in = min(again_in or seconds, max(0.1, call.grant.expires_at - hub.database.clock()))
+
+            look_at = deadline if again_in is None else min(deadline, time.monotonic() + again_in)
+            rung: set[str] = set()
+            while not rung and (now := time.monotonic()) < look_at:
+                if call.progress and now >= report_at:
+                    await call.progress(now - started)
+                    report_at = now + PROGRESS_SECONDS
+                rung = await bell.wait((min(look_at, report_at) if call.progress else look_at) - now)
+            if call.cancel_topic in rung:
+                call.news = False
+                raise Refused("conflict", "The call was cancelled. Nothing is lost: call again when you are ready.")
+
+
+async def _as_waiter(hub: "Hub", call: Call, look: Look, seconds: float, wait_id: str | None) -> Outcome:
+    """Park a session that `waits.begin` has marked as waiting, and clear the mark however the wait ends."""
+
+    def look_and_end(tx: Transaction, caller: Caller, last: bool) -> Any:
+        result = look(tx, caller, last)
+        if result is not None:
+            waits.end(tx, caller, wait_id, alone=hub.attendance.waits(call) <= 1)
+        return result
+
+    try:
+        with hub.attendance.holding("wait", call):
+            return await park(hub, call, look_and_end, seconds, with_news=True)
+    except BaseException:
+        alone = hub.attendance.waits(call) == 0
+        hub.tidy_up(
+            call, hub.step(call, lambda tx, caller: waits.end(tx, caller, wait_id, alone=alone), "existing", "writes")
+        )
+        raise
+
+
+async def wait(hub: "Hub", call: Call, command: Wait) -> Outcome:
+    seconds, started = allowed_seconds(hub, call, command.timeout_seconds), time.monotonic() - call.waited
+    wait_id = None if call.origin.subagent else secrets.token_hex(4)
+
+    def start(tx: Transaction, caller: Caller) -> Waited | None:
+        found = waits.look(tx, caller, call.waited, take_over=True)
+        if found is None and seconds:
+            waits.begin(tx, caller, wait_id)
+            return None
+        return found or Waited("timeout", int(call.waited))
+
+    def look(tx: Transaction, caller: Caller, last: bool) -> Waited | None:
+        waited = time.monotonic() - started
+        if wait_id and caller.session.wait_id != wait_id:
+            caller.read_mail = True
+            return Waited("superseded", int(waited))
+        return waits.look(tx, caller, waited, take_over=False) or (Waited("timeout", round(waited)) if last else None)
+
+    outcome = await hub.step(call, start, effect="writes")
+    return outcome if outcome.result else await _as_waiter(hub, call, look, seconds, wait_id)
+
+
+async def ask(hub: "Hub", call: Call, command: Ask) -> Outcome:
+    def start(tx: Transaction, caller: Caller) -> Asked:
+        begun = replay.once(tx, caller, command, requests.begin)
+        if begun.status == "running":
+            waits.begin(tx, caller)
+        return begun
+
+    outcome = await hub.step(call, start, effect="writes", with_news=False)
+    begun = outcome.unwrap()
+    if begun.status != "running":
+        return await hub.step(call, lambda tx, caller: begun)
+    seconds = allowed_seconds(hub, call, command.timeout_seconds)
+    try:
+        return await _as_waiter(
+            hub, call, lambda tx, caller, last: requests.look(tx, caller, begun, last), seconds, None
+        )
+    except Refused as refusal:
+        if refusal.code not in ("unavailable", "disk_full") or call.confirms is not None:
+            raise
+        # The request is stored, so a refusal would wrongly say that it was not.
+        begun.detail = "The hub cannot use its database for the moment."
+        return outcome
+
+
+async def watch(hub: "Hub", call: Call, command: Watch) -> Outcome:
+    watch_id = secrets.token_hex(4)
+
+    def look(tx: Transaction, caller: Caller, last: bool) -> Watched | float | None:
+        if caller.session_id != call.session_id:
+            return Watched(caller.session.id)  # The window has moved to another session.
+        found = waking.look(tx, caller, command)
+        return Watched(caller.session.id, cursor=command.cursor) if last and not isinstance(found, Watched) else found
+
+    await hub.step(call, lambda tx, caller: waking.begin(tx, caller, command, watch_id), "passive", "writes")
+    try:
+        with hub.attendance.holding("watch", call):
+            return await park(hub, call, look, allowed_seconds(hub, call, command.timeout_seconds))
+    except BaseException:
+        if not hub.draining:
+            hub.tidy_up(
+                call, hub.step(call, lambda tx, caller: waking.broke_off(tx, caller, watch_id), "existing", "writes")
+            )
+        raise
+
+
+async def log(hub: "Hub", call: Call, command: Log) -> Outcome:
+    def look(tx: Transaction, caller: Caller, last: bool) -> LogPage | None:
+        page = history.log(tx, caller, command)
+        return page if page.messages or last else None
+
+    seconds = allowed_seconds(hub, call, command.timeout_seconds)
+    realms = (await hub.step(call, history.log_realms, "none")).result if seconds else []
+    return await park(
+        hub, call, look, seconds, topics=[f"r{realm}" for realm in realms], session="none", effect="scans"
+    )
