@@ -21,3 +21,9 @@ def program(name, *folders):
     """The path of a program, from `folders` or PATH."""
     path = os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
     return shutil.which(name, path=path) or missing(f"{name} (.ci/run installs it)")
+
+
+sqlite_only = pytest.mark.parametrize("database_kind", ["sqlite"])
+"""For a test of something that does not depend on the database."""
+
+postgres_only = pytest.mark.parametrize("database_kind", ["postgres"])

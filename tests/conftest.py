@@ -1,0 +1,111 @@
+"""Fixtures for every suite. A test that takes `hub` or `database_url` runs on SQLite and on PostgreSQL."""
+
+import asyncio
+import os
+import re
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import postgres
+from tests.support.hub import RunningHub
+from tieline.contract.limits import Limits
+from tieline.store.database import open_database
+
+pytest_plugins = ["tests.support.desks"]
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path_factory, monkeypatch):
+    """No test sees the developer's home, hub or coding clients."""
+    for name in list(os.environ):
+        if re.match("TIELINE_(?!TEST_)|CLAUDE|CODEX|GEMINI|OPENCODE|ANTHROPIC|XDG_|AWS_(?!CA_)", name):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+
+
+def migrated(url):
+    database = open_database(url, Limits())
+    database.prepare()
+
+    async def start_and_close():
+        await database.start()
+        await database.close()
+
+    asyncio.run(start_and_close())
+    return url
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres_server):
+    with postgres.database(postgres_server) as url:
+        yield migrated(url).rpartition("/")[2]
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    return migrated(str(tmp_path_factory.mktemp("template") / "tieline.db"))
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def database_url(database_kind, request, tmp_path):
+    """An empty database with the current schema."""
+    if database_kind == "sqlite":
+        yield f"sqlite:///{shutil.copy(request.getfixturevalue('sqlite_template'), tmp_path)}"
+    else:
+        server, template = request.getfixturevalue("postgres_server"), request.getfixturevalue("postgres_template")
+        with postgres.database(server, template) as url:
+            yield url
+
+
+@pytest.fixture
+def start_hub(database_url, tmp_path, caplog):
+    """Start a hub with these settings. On PostgreSQL, a second one is a replica. A logged traceback fails the test."""
+    started = []
+
+    def start(**settings):
+        started.append(RunningHub(tmp_path / f"hub{len(started)}", settings.pop("database", database_url), **settings))
+        return started[-1]
+
+    yield start
+    for hub in started:
+        hub.stop()
+    logged = [record for phase in ("setup", "call", "teardown") for record in caplog.get_records(phase)]
+    assert not [record.getMessage() for record in logged if record.exc_info and record.levelname == "ERROR"]
+
+
+@pytest.fixture
+def hub(start_hub):
+    return start_hub()
+
+
+@pytest.fixture
+def claude(hub):
+    return hub.online("claude")
+
+
+@pytest.fixture
+def codex(hub):
+    return hub.online("codex")
+
+
+@pytest.fixture
+def human(hub):
+    return hub.person()
