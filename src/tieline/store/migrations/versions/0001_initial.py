@@ -479,5 +479,18 @@ def upgrade() -> None:
         sqlite_where=sa.text("unpin_at IS NOT NULL"),
         postgresql_where=sa.text("unpin_at IS NOT NULL"),
     )
+    op.create_table(
+        "sign_ins",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("token_id", ID, nullable=False),
+        sa.Column("redeemed", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("created_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("expires_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("fk_sign_ins_token_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_ins")),
+        sa.UniqueConstraint("digest", name=op.f("uq_sign_ins_digest")),
+    )
+    op.create_index(op.f("ix_sign_ins_token_id"), "sign_ins", ["token_id"], unique=False)
     for statement in SEARCH[op.get_bind().dialect.name]:
         op.get_bind().exec_driver_sql(statement)

@@ -1,0 +1,108 @@
+"""Who is at the browser: the sign-in cookie, and the check that a form came from one of the hub's own pages."""
+
+import hmac
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, quote, unquote
+
+from fastapi import Request, Response
+
+from tieline.contract.refusals import Refused
+from tieline.core import sign_in
+from tieline.core.identity import Grant
+from tieline.server.routes import exchange_of
+from tieline.service.call import Call
+from tieline.service.hub import Hub
+from tieline.service.settings.network import Network
+
+FORM_BYTES = 64 * 1024
+RETURN_SECONDS = 15 * 60
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    """A person whose browser is signed in."""
+
+    grant: Grant
+    secret: str
+
+    @property
+    def csrf(self) -> str:
+        return hmac.new(self.secret.encode(), b"csrf", "sha256").hexdigest()
+
+    def call(self, project: str | None = None) -> Call:
+        """A call that carries no news, so that looking consumes nothing."""
+        return Call.by(self.grant, project=project or None, news=False)
+
+
+class Cookie:
+    """One of the hub's cookies, as this request's browser should hold it."""
+
+    def __init__(self, hub: Hub, request: Request, name: str = "tieline") -> None:
+        host, public = request.headers.get("host", "").lower(), (hub.settings[Network].public_url or "").lower()
+        self.secure = request.scope["scheme"] == "https" or public.rstrip("/") == f"https://{host}"
+        # A browser sends a host's cookies to all of its ports, so two hubs on one machine need different names.
+        port = re.search(r":([0-9]{1,5})$", host)
+        self.name = ("__Host-" if self.secure else "") + name + (f"-{port[1]}" if port else "")
+        self.value = unquote(request.cookies.get(self.name, ""))
+
+    def set(self, response: Response, value: str, seconds: int) -> None:
+        # Lax, since an OAuth client sends the browser here from its own site.
+        response.set_cookie(
+            self.name, quote(value, safe=""), seconds, secure=self.secure, httponly=True, samesite="lax"
+        )
+
+    def clear(self, response: Response) -> None:
+        self.set(response, "", 0)
+
+
+async def visitor(hub: Hub, request: Request) -> Visitor | None:
+    secret = Cookie(hub, request).value
+    grant = await hub.database.read(lambda tx: sign_in.grant_of(tx, secret)) if secret else None
+    return Visitor(grant, secret) if grant else None
+
+
+async def need_visitor(hub: Hub, request: Request) -> Visitor:
+    found = await visitor(hub, request)
+    if found is None:
+        raise Refused("unauthorized", "This browser is not signed in. Run `tieline open`.")
+    return found
+
+
+async def submitted(hub: Hub, request: Request, limit: int = FORM_BYTES) -> tuple[Visitor, dict[str, str]]:
+    """Who posted a form from one of the hub's pages, and its fields."""
+    who = await need_visitor(hub, request)
+    fields = await form(request, limit)
+    if not hmac.compare_digest(fields.pop("csrf", "").encode(), who.csrf.encode()):
+        raise _foreign_form()
+    return who, fields
+
+
+async def form(request: Request, limit: int = FORM_BYTES) -> dict[str, str]:
+    """The fields of a form. Of several with one name the last counts, so a checkbox can follow its default."""
+    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        raise _foreign_form()
+    body = await exchange_of(request).body(limit)
+    try:
+        return dict(parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=100))
+    except ValueError:
+        raise Refused("bad_argument", "The form could not be read. Reload the page and try again.") from None
+
+
+def remember_page(hub: Hub, request: Request, response: Response) -> None:
+    """Come back to this page after signing in, whichever tab the link is opened in."""
+    query = request.scope["query_string"].decode("latin-1")
+    page = quote(request.scope["path"]) + (f"?{query}" if query else "")
+    Cookie(hub, request, "tieline-return").set(response, page, RETURN_SECONDS)
+
+
+def return_to_page(hub: Hub, request: Request, response: Response) -> None:
+    cookie = Cookie(hub, request, "tieline-return")
+    if _LOCAL_PATH.fullmatch(cookie.value):
+        response.headers["Location"] = cookie.value
+    cookie.clear(response)
+
+
+def _foreign_form() -> Refused:
+    return Refused("forbidden", "This form did not come from a current page of the console. Reload and try again.")

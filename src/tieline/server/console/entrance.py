@@ -1,0 +1,45 @@
+"""Signing in and out."""
+
+from fastapi import Request, Response
+
+from tieline.core import sign_in
+from tieline.server.console import access, pages
+from tieline.service.hub import Hub
+
+_BAD_LINK = "That link has been used or has expired. Each works once, within 10 minutes."
+
+
+async def by_link(hub: Hub, request: Request) -> Response:
+    # A browser may load a link ahead of time, and then throw the answer away.
+    if "prefetch" in request.headers.get("sec-purpose", ""):
+        return Response(status_code=503, headers=pages.HEADERS)
+    return await _enter(hub, request, request.query_params.get("code", ""))
+
+
+async def by_form(hub: Hub, request: Request) -> Response:
+    """The link, or only its code, pasted into the sign-in page."""
+    return await _enter(hub, request, (await access.form(request)).get("code", "").rpartition("code=")[2].strip())
+
+
+async def _enter(hub: Hub, request: Request, code: str) -> Response:
+    secret = await hub.database.run(lambda tx: sign_in.redeem(tx, code)) if code else None
+    if secret is None and await access.visitor(hub, request) is None:
+        return pages.render("sign_in.html", status=401 if code else 200, problem=_BAD_LINK if code else None)
+    response = pages.redirect("/")
+    access.return_to_page(hub, request, response)
+    if secret:
+        access.Cookie(hub, request).set(response, secret, sign_in.BROWSER_SECONDS)
+    return response
+
+
+async def leave(hub: Hub, request: Request) -> Response:
+    who, fields = await access.submitted(hub, request)
+    await hub.database.write(lambda tx: sign_in.end(tx, who.grant, who.secret, everywhere="everywhere" in fields))
+    response = pages.redirect("/sign-in")
+    access.Cookie(hub, request).clear(response)
+    return response
+
+
+async def check(hub: Hub, request: Request) -> Response:
+    """Lets a waiting sign-in page notice that the link was opened in another tab."""
+    return Response("yes" if await access.visitor(hub, request) else "no", 200, pages.HEADERS, "text/plain")
