@@ -55,10 +55,11 @@ def test_a_reserved_path_draws_a_warning_or_a_refusal_and_stop_holds_for_mail(la
     run = getattr(lab, name).run()
     assert "holder" in run.request.heard, "the first request has the briefing"
 
-    assert key in run.create("src/warned.py", "x = 1\n")
+    reserved = rf"is reserved by holder.* for {key}"
+    assert re.search(reserved, run.create("src/warned.py", "x = 1\n"))
     assert (lab.repository / "src/warned.py").exists()
     lab.run("tieline", "project", "settings", "--reserved-paths", "refuse")
-    assert key in run.create("src/refused.py", "x = 1\n")
+    assert re.search(reserved, run.create("src/refused.py", "x = 1\n"))
     assert not (lab.repository / "src/refused.py").exists()
 
     if name != "opencode":  # which has no such hook, and is woken instead

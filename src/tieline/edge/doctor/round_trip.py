@@ -30,7 +30,7 @@ def round_trip(target: Target, repo: Repository) -> int:
             afterwards.callback(
                 hub.call, "sessions/end", headers={wire.SESSION: session[wire.SESSION], wire.NEWS: "off"}
             )
-        address = hub.result("agents/who", headers=reader)["self"]["session"]
+        address = hub.result("sessions/watch", {"timeout_seconds": 0}, headers=reader)["session"]
         sent = hub.result("mail/send", {"to": [address], "content": words, "fyi": True}, headers=sender)
         afterwards.callback(hub.result, "mail/unsend", {"message_id": sent["id"]}, headers=sender)
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}}

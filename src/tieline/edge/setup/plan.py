@@ -1,5 +1,6 @@
 """Working out a client's files as they should be. Nothing here writes."""
 
+import copy
 import os
 import shutil
 import sys
@@ -69,9 +70,12 @@ def files_for(adapter: Adapter, target: Target, remove: bool = False) -> list[Co
     server = adapter.server(target)
     files: dict[str, ConfigFile] = {}
     changes = [server, *adapter.changes(target)] if server.file else []
-    for change in sorted(changes, key=lambda each: not isinstance(each, Default)):
+    for change in changes:
         if change.file not in files:
             files[change.file] = _open(target, change.file)
+        if not remove:
+            _make(change, copy.copy(files[change.file]), remove)  # a fault shows here, before any edit moves its line
+    for change in sorted(changes, key=lambda each: not isinstance(each, Default)):
         _make(change, files[change.file], remove)
     return list(files.values())
 
