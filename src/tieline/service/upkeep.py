@@ -16,45 +16,58 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 1
+SETTLE_SECONDS = 15
+"""A chore that comes less often than this does not add to the work of starting."""
 
 
 class Upkeep:
     def __init__(self, hub: "Hub", chores: list[Chore]) -> None:
         self._hub = hub
-        self._chores = [Chore("sessions", 2, lambda hub: self._keep_sessions()), *chores]
-        self._due: dict[str, float] = {}
-        self._running: dict[str, asyncio.Task[None]] = {}
+        self._sessions = Chore("sessions", 2, lambda hub: self._keep_sessions())
+        self._chores = chores
         self._renewed_at = 0.0
         self._was_down = True
 
     async def run_forever(self) -> None:
         """Chores run side by side, so that a slow one holds up no other, and each never overlaps itself."""
+        settled = time.monotonic() + SETTLE_SECONDS
+        due = {chore: settled if chore.seconds > SETTLE_SECONDS else 0 for chore in (self._sessions, *self._chores)}
+        running: dict[Chore, asyncio.Task[str | None]] = {}
         try:
             while True:
-                for chore in self._chores:
-                    busy = chore.name in self._running and not self._running[chore.name].done()
-                    if not busy and time.monotonic() >= self._due.get(chore.name, 0):
-                        self._due[chore.name] = time.monotonic() + chore.seconds - 0.1
-                        self._running[chore.name] = asyncio.create_task(self._attempt(chore))
+                for chore in due:
+                    if (chore not in running or running[chore].done()) and time.monotonic() >= due[chore]:
+                        due[chore] = time.monotonic() + chore.seconds - 0.1
+                        running[chore] = asyncio.create_task(self._attempt(chore))
+                    # After an outage, nothing is judged overdue before the silence has been forgiven.
+                    if chore is self._sessions and self._was_down and await running[chore] == "unavailable":
+                        break
                 await asyncio.sleep(TICK_SECONDS)
         finally:
-            for task in self._running.values():
+            for task in running.values():
                 task.cancel()
+            await asyncio.gather(*running.values(), return_exceptions=True)
 
     async def run_once(self) -> None:
         """Every chore, now and in order."""
-        for chore in self._chores:
+        for chore in (self._sessions, *self._chores):
             await chore.run(self._hub)
 
-    async def _attempt(self, chore: Chore) -> None:
+    async def _attempt(self, chore: Chore) -> str | None:
+        """The code of its refusal, if any."""
         try:
             await chore.run(self._hub)
         except Refused as refusal:
-            if not self._was_down:
-                log.warning("upkeep (%s): %s", chore.name, refusal.message)
-            self._was_down = self._was_down or refusal.code in ("unavailable", "disk_full")
+            if refusal.code not in ("unavailable", "disk_full"):
+                log.warning("upkeep (%s) was refused: %s", chore.name, refusal.code)
+            elif chore is self._sessions:
+                self._was_down = True
+            else:
+                log.debug("upkeep (%s) must wait: %s", chore.name, refusal.code)
+            return refusal.code
         except Exception:
             log.exception("upkeep (%s) failed", chore.name)
+        return None
 
     async def _keep_sessions(self) -> None:
         """Vouch for the sessions that are attached here before ending any, and forgive a silence that was the hub's."""

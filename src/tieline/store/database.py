@@ -1,20 +1,29 @@
 """Opening a database, and what both kinds offer."""
 
+import logging
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
 from tieline.contract.limits import Limits
 from tieline.contract.refusals import Refused
 from tieline.store.transaction import Job, Listener, NeedsWrite
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 EVERY_TOPIC = "*"
 """Signalled when signals may have been missed."""
+
+SIGNALS_KEPT_SECONDS = 120
+TIMEOUT_SECONDS = 5
+_COMPLAIN_EVERY_SECONDS = 60
 
 
 class CannotOpen(Exception):
@@ -30,6 +39,7 @@ class Database(ABC):
         self.limits = limits
         self.clock = clock
         self.listener: Listener = lambda topics: None
+        self._complained: dict[str, float] = {}
 
     @abstractmethod
     def engine(self) -> Engine:
@@ -38,6 +48,14 @@ class Database(ABC):
     @abstractmethod
     def prepare(self) -> None:
         """Bring the schema up to date, or raise `CannotOpen`. Blocks."""
+
+    @abstractmethod
+    def exclusive(self) -> AbstractContextManager[Connection]:
+        """A transaction in which to change the schema, while no other hub does. Failures are `CannotOpen`."""
+
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """A transaction that reads one state of the whole database, and holds up no writer."""
 
     @abstractmethod
     async def start(self) -> None: ...
@@ -60,6 +78,13 @@ class Database(ABC):
         except NeedsWrite:
             return await self.write(job)
 
+    def _complain(self, refusal: Refused, cause: str) -> Refused:
+        """Log why jobs are refused, once a minute. `cause` holds no stored value."""
+        if time.monotonic() >= self._complained.get(refusal.message, 0):
+            self._complained[refusal.message] = time.monotonic() + _COMPLAIN_EVERY_SECONDS
+            log.warning("cannot use %s: %s", self.name, cause, extra={"refusal": refusal.code})
+        return refusal
+
 
 def disk_full() -> Refused:
     return Refused("disk_full", "The hub's disk is full, so nothing was stored. Free some space there, then try again.")
@@ -69,11 +94,25 @@ def unavailable(cause: str) -> Refused:
     return Refused("unavailable", f"The hub cannot use its database ({cause}), so nothing was stored. Try again soon.")
 
 
+def in_doubt() -> Refused:
+    return Refused(
+        "unavailable",
+        "The hub lost its database while storing this, so it may or may not be stored. Try again soon.",
+    )
+
+
 def open_database(
-    url: str, limits: Limits, clock: Callable[[], float] = time.time, *, listen_url: str | None = None
+    url: str,
+    limits: Limits,
+    clock: Callable[[], float] = time.time,
+    *,
+    listen_url: str | None = None,
+    timeout: int = TIMEOUT_SECONDS,
 ) -> Database:
     """The database at `sqlite:///FILE`, at a bare file path, or at `postgresql://…`."""
     scheme, separator, rest = url.partition("://")
+    if not separator and re.match(r"(sqlite|postgres|postgresql):|(host|dbname|user|password|port|service) ?=", url):
+        raise CannotOpen("The database is not given as a URL. Use sqlite:///FILE or postgresql://USER@HOST/NAME.")
     if not separator or scheme == "sqlite":
         from tieline.store.sqlite import Sqlite
 
@@ -84,4 +123,4 @@ def open_database(
         from tieline.store.postgres import Postgres
     except ImportError as error:
         raise CannotOpen("PostgreSQL needs the postgres extra: in a clone, run pip install '.[postgres]'.") from error
-    return Postgres(f"postgresql://{rest}", limits, clock, listen_url)
+    return Postgres(f"postgresql://{rest}", limits, clock, listen_url, timeout)

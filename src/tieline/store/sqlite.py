@@ -7,24 +7,25 @@ hand the interpreter's lock back and forth with the loop at every statement.
 import asyncio
 import json
 import re
+import shutil
 import sqlite3
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Engine, NullPool, create_engine, event
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.compiler import compiles
 
 from tieline.contract.limits import Limits
 from tieline.store import migrate
-from tieline.store.database import CannotOpen, Database, disk_full, unavailable
+from tieline.store.database import CannotOpen, Database, disk_full, in_doubt, unavailable
 from tieline.store.sql import Compiler, Matches, OneOf
 from tieline.store.transaction import Job, Transaction
 
@@ -42,7 +43,9 @@ _OUTAGES = {
     sqlite3.SQLITE_CANTOPEN,
     sqlite3.SQLITE_CORRUPT,
     sqlite3.SQLITE_NOMEM,
+    sqlite3.SQLITE_NOTADB,
 }
+_NO_ROOM_BYTES = 1024 * 1024
 
 
 @compiles(OneOf, "sqlite")
@@ -98,34 +101,59 @@ class Sqlite(Database):
         return connection
 
     def engine(self) -> Engine:
-        engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
-        event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+        return self._engine("BEGIN")
+
+    def _engine(self, *begin: str) -> Engine:
+        engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool, hide_parameters=True)
+        event.listen(engine, "begin", lambda connection: [connection.exec_driver_sql(each).close() for each in begin])
         return engine
 
     def prepare(self) -> None:
+        with self.exclusive() as connection:
+            migrate.upgrade(connection, before=self._copy)
+            self._only_hub.acquire()  # It counts, so this keeps it until `close`.
+
+    @contextmanager
+    def exclusive(self) -> Iterator[Connection]:
         if sqlite3.sqlite_version_info < OLDEST:
             raise CannotOpen(f"This Python has SQLite {sqlite3.sqlite_version}. Use one with SQLite 3.35 or newer.")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._only_hub.acquire(timeout=0)
-            self.path.touch(mode=0o600)
-            with closing(self._connect()) as connection:
-                connection.execute("PRAGMA journal_mode=WAL")
-            with self.engine().begin() as connection:
-                migrate.upgrade(connection, before=self._copy)
+            with self._only_hub.acquire(timeout=0):
+                self.path.touch(mode=0o600)
+                with closing(self._connect()) as first:
+                    if first.execute("PRAGMA journal_mode=WAL").fetchone()[0] != "wal":
+                        raise CannotOpen(f"SQLite cannot keep a write-ahead log at {self.path}. Use a local disk.")
+                # A migration alters a table by replacing it, and dropping the old one must not cascade.
+                with self._engine("PRAGMA foreign_keys=OFF", "BEGIN IMMEDIATE").begin() as connection:
+                    yield connection
+                    changed = connection.exec_driver_sql("SELECT total_changes()").scalar()
+                    if changed and (orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first()):
+                        raise CannotOpen(f"Rows of {orphan[0]} would lack their {orphan[2]}, so nothing was changed.")
         except Timeout:
             raise CannotOpen(
                 f"Another hub is using {self.path}. Stop it, or use PostgreSQL to run several replicas."
             ) from None
         except (OSError, sqlite3.Error, DBAPIError) as error:
             cause = getattr(error, "orig", error)
-            raise CannotOpen(f"Cannot open {self.path}: {cause}. Check the path, or restore a backup.") from error
+            advice = "Free some space" if self._is_full(cause) else "Check the path, or restore a backup"
+            raise CannotOpen(f"Cannot use {self.path}: {cause}. {advice}.") from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.engine().begin() as connection:
+            yield connection
 
     def _copy(self, revision: str) -> None:
-        copy = Path(f"{self.path}.before-{revision}")
-        copy.touch(mode=0o600)
-        with closing(self._connect()) as source, closing(sqlite3.connect(copy)) as target:
-            source.backup(target)
+        copy, partial = Path(f"{self.path}.before-{revision}"), Path(f"{self.path}.copying")
+        partial.unlink(missing_ok=True)
+        try:
+            partial.touch(mode=0o600)
+            with closing(self._connect()) as source, closing(sqlite3.connect(partial)) as target:
+                source.backup(target)
+            partial.replace(copy)
+        finally:
+            partial.unlink(missing_ok=True)
 
     async def start(self) -> None:
         self._writer = self._connect()
@@ -158,7 +186,7 @@ class Sqlite(Database):
             finally:
                 connection.rollback()
         except sqlite3.Error as error:
-            raise _classified(error) from error
+            raise self._classified(error) from error
 
     async def write(self, job: Job[T]) -> T:
         loop = asyncio.get_running_loop()
@@ -186,11 +214,11 @@ class Sqlite(Database):
                 writer.commit()
             else:
                 await asyncio.get_running_loop().run_in_executor(self._committer, writer.commit)
-            self.listener(topics)
-        except sqlite3.Error as error:
+        except Exception as error:
+            topics.clear()
             with suppress(sqlite3.Error):
                 writer.rollback()
-            outcomes = [(None, _classified(error)) for _ in group]
+            outcomes = [(None, self._classified(error)) for _ in group]
         for (_, done), (result, failure) in zip(group, outcomes, strict=True):
             if done.cancelled():
                 continue
@@ -198,6 +226,7 @@ class Sqlite(Database):
                 done.set_result(result)
             else:
                 done.set_exception(failure)
+        self.listener(topics)
 
     def _attempt(self, job: Job[Any], topics: set[str]) -> tuple[Any, Exception | None]:
         tx = SqliteTransaction(self._writer, self.clock(), self.limits, writable=True)
@@ -209,14 +238,23 @@ class Sqlite(Database):
                 raise  # SQLite has rolled back the whole group, as it may on a full disk.
             self._writer.execute("ROLLBACK TO job")
             self._writer.execute("RELEASE job")
-            return None, _classified(error)
+            return None, self._classified(error)
         self._writer.execute("RELEASE job")
         topics |= tx.signals()
         return result, None
 
+    def _classified(self, error: Exception) -> Exception:
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code == sqlite3.SQLITE_IOERR_FSYNC:  # The commit is in the log, where a recovery may find it.
+            return self._complain(in_doubt(), str(error))
+        if self._is_full(error):
+            return self._complain(disk_full(), str(error))
+        return self._complain(unavailable(str(error)), str(error)) if code & 0xFF in _OUTAGES else error
 
-def _classified(error: Exception) -> Exception:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code == sqlite3.SQLITE_FULL:
-        return disk_full()
-    return unavailable(str(error)) if code in _OUTAGES else error
+    def _is_full(self, error: object) -> bool:
+        """Only a plain write reports a full disk as such. Making a file, or growing the log's index, just fails."""
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+            with suppress(OSError):
+                return shutil.disk_usage(self.path.parent).free < _NO_ROOM_BYTES
+        return code == sqlite3.SQLITE_FULL
