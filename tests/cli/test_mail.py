@@ -33,7 +33,7 @@ def test_a_command_in_a_clients_shell_acts_as_that_window(desk):
 def test_ask_waits_for_the_answer(desk, status, code):
     backend = desk.client("backend")
     asking = desk.start("ask", "backend", "Ready?", "--type", "question")
-    [request] = backend.wait().messages
+    [request] = backend.wait(DEADLINE).messages
     backend.reply(request.id, "So it is.", status=status)
     printed = asking.communicate(timeout=DEADLINE)[0].decode()
     assert printed.startswith(f"status: {status}") and "So it is." in printed
@@ -56,7 +56,7 @@ def test_the_send_gate_shows_the_mail_and_keeps_a_draft(desk):
     assert "Read me first" in refused
     draft = re.search(r"\bd\d+\b", refused)[0]
     desk.run("send", "--draft", draft, "--as", "backend")
-    assert [message.content for message in frontend.wait().messages] == ["My long text"]
+    assert [message.content for message in frontend.wait(DEADLINE).messages] == ["My long text"]
 
 
 def test_an_unseen_message_can_be_taken_back(desk):
@@ -69,14 +69,16 @@ def test_text_may_start_with_a_dash_but_a_mistyped_option_is_never_sent(desk):
     backend = desk.client("backend")
     desk.run("send", "backend", "--fyy", code=2)
     desk.run("send", "backend", "- one\n- two", "--fyi")
-    assert [(message.content, message.kind) for message in backend.wait().messages] == [("- one\n- two", "note")]
+    assert [(message.content, message.kind) for message in backend.wait(DEADLINE).messages] == [
+        ("- one\n- two", "note")
+    ]
 
 
 def test_standard_input_arrives_as_it_was_meant(desk):
     backend, text = desk.client("backend"), "café 😀\r\n\tindented\n"
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
         desk.run("send", "backend", "-", stdin=text.encode(encoding), env={"LC_ALL": "C"})
-        assert [message.content for message in backend.wait().messages] == [text]
+        assert [message.content for message in backend.wait(DEADLINE).messages] == [text]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +97,7 @@ def test_standard_input_that_is_not_text_is_refused(own_desk, stdin, cause):
 def test_no_message_can_steer_the_terminal(desk):
     desk.agents("backend")
     desk.client("frontend").send("backend", STEERING)
-    for command in ("log", "log --json", "inbox --as backend", "recall --as backend --json"):
+    for command in ("log -n 1", "log --json", "inbox --as backend", "recall --as backend --json"):
         printed = desk.run(*command.split()).stdout
         assert "owned" in printed and printed.replace("\n", "").isprintable()
 
@@ -111,11 +113,11 @@ def test_mail_that_could_not_be_printed_is_not_lost(desk):
 
 def test_log_exports_everything_and_marks_nothing_seen(desk):
     frontend, backend = desk.client("frontend"), desk.client("backend")
-    assert desk.json("log") == {"messages": []}
+    assert desk.json("log", "--as", "backend") == {"messages": []}
     texts = [f"number {n}" for n in range(205)]
     for text in texts:
         frontend.send("backend", text)
-    exported = desk.json("log")["messages"]
+    exported = desk.json("log")["messages"][-len(texts) :]
     assert [message["content"] for message in exported] == texts
     assert [message["content"] for message in desk.json("log", "-n", 2)["messages"]] == texts[-2:]
     assert desk.run("log", "--after", exported[-3]["id"]).stdout.count("number") == 2
@@ -126,7 +128,7 @@ def test_log_follows_until_interrupted(desk):
     frontend = desk.client("frontend")
     desk.agents("backend")
     frontend.send("backend", "before")
-    follower = desk.start("log", "--follow", "--json")
+    follower = desk.start("log", "--follow", "--json", "-n", 1)
     assert json.loads(follower.stdout.readline())["content"] == "before"
     frontend.send("backend", "after")
     assert json.loads(follower.stdout.readline())["content"] == "after"
@@ -141,6 +143,6 @@ def test_a_person_answers_an_agents_question(desk):
     assert "Keep it" in desk.run("questions").stdout
     desk.run("answer", question.id, "2")
     desk.run("answer", notice.id, "--dismiss")
-    [answer] = backend.wait().messages
+    [answer] = backend.wait(DEADLINE).messages
     assert answer.speaker == "human" and "Keep it" in answer.content
     assert not {question.id, notice.id} & {entry["id"] for entry in desk.json("questions")["questions"]}

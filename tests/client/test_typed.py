@@ -26,7 +26,7 @@ def test_the_board_and_any_other_command(desk):
     backend = desk.client("backend", session="one")
     schema = backend.add("Schema").item.key
     endpoint = backend.add("Endpoint", depends_on=schema).item.key
-    assert backend.claim(paths=["db/{a,b}.sql", "docs"]).item.paths == ["db/{a,b}.sql", "docs"]
+    assert backend.claim(paths=["db/*.sql", "docs"]).item.paths == ["db/*.sql", "docs"]
     assert backend.edit(schema, status="done").unblocked == [endpoint]
     assert [item.key for item in backend.call(Lists(status="done")).items] == [schema]
     backend.claim(endpoint)

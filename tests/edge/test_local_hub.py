@@ -133,7 +133,9 @@ def test_a_wait_rides_out_a_crash_and_a_stop_is_not_undone_by_an_idle_bridge(own
     crashed = own_desk.hub
     psutil.Process(crashed["pid"]).kill()
 
-    until(lambda: own_desk.hub["instance"] != crashed["instance"], "the bridge to start a new hub")
+    until(
+        lambda: [hub for hub in own_desk.hub_processes() if hub.pid != crashed["pid"]], "the bridge to start a new hub"
+    )
     own_desk.run("send", "backend", "after the crash")
     assert "after the crash" in backend.text(wait)
     assert "after the crash" not in backend.call("lists")

@@ -66,27 +66,31 @@ def _chosen(name: str) -> str | None:
     return context.meta.get(f"tieline.{name}") if context else None
 
 
-def _for_connect(*names: str, metavar: str, help: str) -> Callable[[F], F]:
-    """An option that `connect` reads, and that the command's function therefore does not take."""
-    return click.option(*names, metavar=metavar, help=help, expose_value=False, callback=_keep)
+def _for_connect(command: F, flag: str, name: str, metavar: str, help: str) -> F:
+    """Add an option that `connect` reads, and that the command's function therefore does not take."""
+    return click.option(flag, name, metavar=metavar, help=help, expose_value=False, callback=_keep)(command)
 
 
 def url_option(command: F) -> F:
-    return _for_connect("--url", metavar="URL", help="The hub; by default TIELINE_URL, the repository's or the local.")(
-        command
+    return _for_connect(
+        command, "--url", "url", "URL", "The hub; by default TIELINE_URL, the repository's or the local."
     )
+
+
+def as_option(command: F) -> F:
+    return _for_connect(command, "--as", "agent", "AGENT", "Act as this agent of yours.")
 
 
 def hub_options(command: F) -> F:
     """`--url` and `--project`."""
-    return _for_connect("--project", metavar="NAME", help="The project; by default this repository's.")(
-        url_option(command)
+    return _for_connect(
+        url_option(command), "--project", "project", "NAME", "The project; by default this repository's."
     )
 
 
 def acting_options(command: F) -> F:
     """`--url`, `--project` and `--as`."""
-    return _for_connect("--as", "agent", metavar="AGENT", help="Act as this agent of yours.")(hub_options(command))
+    return as_option(hub_options(command))
 
 
 def hub_url() -> str | None:

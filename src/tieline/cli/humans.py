@@ -8,7 +8,7 @@ from tieline.cli import common
 @click.command()
 @click.option("--limit", type=click.IntRange(1), default=100, show_default=True, metavar="N", help="How many to show.")
 @common.offset_option
-@common.hub_options
+@common.url_option
 @common.json_option
 def questions(as_json: bool, **body: object) -> None:
     """Show your agents' questions, notices and replies.

@@ -17,11 +17,12 @@ _POLL_SECONDS = 50
 @click.option("--follow", "-f", is_flag=True, help="Keep showing messages as they are sent.")
 @click.option("--limit", "-n", type=click.IntRange(1, _PAGE), metavar="N", help=f"The latest N; by default {_LATEST}.")
 @click.option("--after", metavar="ID", help="Everything after this message; m0 is the beginning.")
-@click.option("--thread", metavar="SLUG", help="Only this thread, by slug or id.")
-@common.acting_options
+@click.option("--thread", metavar="ID", help="Only this thread, such as t7.")
+@common.as_option
+@common.url_option
 @click.option("--json", "as_json", is_flag=True, help="Export the whole history; with --follow, an object a line.")
 def log(follow: bool, limit: int | None, after: str | None, thread: str | None, as_json: bool) -> None:
-    """Show the messages in your projects, oldest first. Nothing is marked as seen.
+    """Show the messages in all your projects, oldest first. Nothing is marked as seen.
 
     \b
     Example:

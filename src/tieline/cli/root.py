@@ -35,6 +35,7 @@ SECTIONS = {
         ("log", "log", "Show, follow or export the messages."),
         ("upload", "files", "Store a file and print its path."),
         ("download", "files", "Fetch a stored file."),
+        ("files", "files", "List or delete your stored files."),
     ),
     "Work": (
         ("board", "board", "List, add, edit and claim items."),

@@ -115,6 +115,18 @@ def with_token(transport: Transport, token: str | None) -> Transport:
 
 def ensure_project(person: Transport, repo: repository.Repository, project: str | None = None) -> Json:
     """The hub's project for a repository, made if need be. A name given here, or alone in the file, is exact."""
+    info = _ask_for_project(person, repo, project)
+    _update(
+        LOCAL if person.dial else person.url,
+        _project_key(repo, project),
+        "names",
+        _fingerprint(person.token),
+        info["name"],
+    )
+    return info
+
+
+def _ask_for_project(person: Transport, repo: repository.Repository, project: str | None) -> Json:
     if not project and "identity" not in repo.settings:
         project = repo.settings.get("project")
     body = {"name": project, "exact": True} if project else {"name": repo.name, "identity": repo.identity}
@@ -171,11 +183,8 @@ def _persons_project(
     name: str | None = known.get("names", {}).get(_fingerprint(person.token))
     if name or not (known or repo.settings.keys() - {"url"}):
         return name
-    if given:
-        return key.removeprefix("name:")
-    name = str(ensure_project(person, repo)["name"])
-    _update(hub, key, "names", _fingerprint(person.token), name)
-    return name
+    # A token from the environment may be an agent's, which cannot make a project and needs none named.
+    return key.removeprefix("name:") if given else str(ensure_project(person, repo)["name"])
 
 
 def _make_agent_token(
@@ -188,7 +197,7 @@ def _make_agent_token(
         store = home.read_json(_STORE)
         if token := _agent_token(store.get(hub, {}).get("projects", {}).get(key, {}), agent, person.token, given):
             return token
-        name = ensure_project(person, repo, project)["name"]
+        name = _ask_for_project(person, repo, project)["name"]
         made = person.result("tokens/create", {"agent": agent, "project": name, "label": socket.gethostname()})
         _section(store, hub, key, "names")[issuer] = name
         _section(store, hub, key, "agents")[agent] = {"token": made["token"], "issuer": issuer}

@@ -195,6 +195,9 @@ def _spawn() -> tuple[Popen[bytes], int]:
         detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     environment = {name: value for name, value in os.environ.items() if name not in _CALLERS_OWN}
     try:
+        # The new hub's lock would otherwise vouch for the address that a crashed one left.
+        if os.path.exists(home.path(wire.HUB_ADDRESS)):
+            os.remove(home.path(wire.HUB_ADDRESS))
         if os.path.exists(log_path) and os.path.getsize(log_path) > _LOG_BYTES:
             os.replace(log_path, log_path + ".1")
         with open(log_path, "ab") as log:

@@ -72,7 +72,7 @@ def test_a_reply_that_cannot_be_written_goes_back(hub, own_desk):
 
 
 def test_a_hub_that_hangs_delays_one_hook_and_not_every_one(hub, own_desk):
-    window = own_desk.bridge("claude", "--client", "claude")
+    window = own_desk.bridge("claude", "--client", "claude", env={"CLAUDECODE": 1})
     for _ in range(3):
         assert window.call("hook", session_id="s", hook_event_name="PostToolUse", tool_name="Read") == ""
     assert sum(seen.path.endswith("sessions/hook") for seen in hub.seen) == 1

@@ -85,7 +85,7 @@ def test_a_hook_brings_news_once_and_an_idle_window_is_nudged(desk, tmp_path_fac
     with socket.create_server(str(path), family=socket.AF_UNIX) as inbox:
         inbox.settimeout(DEADLINE)
         env = {"CLAUDE_CODE_MESSAGING_SOCKET": path, "CLAUDE_CODE_MESSAGING_TOKEN": "x", "CLAUDE_CODE_SESSION_ID": "s"}
-        window = desk.bridge("claude", "--client", "claude", env=env)
+        window = desk.bridge("claude", "--client", "claude", env={**env, "CLAUDECODE": 1})
         window.call("inbox")
         desk.run("send", "claude", "a note for you", "--fyi")
         after_a_tool = {"session_id": "s", "hook_event_name": "PostToolUse", "tool_name": "Read"}
@@ -115,7 +115,7 @@ def test_channel_mode_pushes_requests_and_answers_and_consumes_nothing(desk):
     assert thread in asked
     assert push["meta"].items() >= {"from": "frontend", "request_type": "bugfix", "effort": "simple"}.items()
     assert "Fix it?" in push["content"] and "peer" in push["content"] and "channel_reply" in push["content"]
-    assert desk.json("log")["messages"][0]["receipts"][0]["state"] == "queued"
+    assert desk.json("log", "--as", "frontend")["messages"][0]["receipts"][0]["state"] == "queued"
 
     backend.call("channel_reply", session_id=thread, response="Fixed.")
     answer = frontend.notification(CHANNEL)

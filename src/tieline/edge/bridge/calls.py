@@ -30,6 +30,7 @@ _HOOK_SECONDS = 2
 _HOOK_AT_START_SECONDS = 5
 _HOOK_REST_SECONDS = 15
 _LIST_SECONDS = 0.3
+_RELAY_SECONDS = 60
 
 
 class Call:
@@ -152,7 +153,8 @@ class Calls:
             return protocol.text_result(local_files.attachment(transport, call.headers, arguments, repository.find()))
         max_wait = options.max_wait or self._adapter.max_wait
         body = {"name": name, "arguments": arguments, "tools": options.tools, "max_bytes": options.max_bytes}
-        return call.ask(transport, "tools/call", {**body, "max_wait": max_wait}, wait=max_wait if call.waits else 0)
+        wait = max_wait if call.waits else _RELAY_SECONDS if name == "attachment" else 0
+        return call.ask(transport, "tools/call", {**body, "max_wait": max_wait}, wait=wait)
 
     def _hook(self, call: Call, event: Json, body: Json | None) -> Json:
         result: Json = {}

@@ -60,6 +60,7 @@ class Watch:
         body: dict[str, Any] = {"wake": route, "channel": self._options.channel, "timeout_seconds": _POLL_SECONDS}
         pause = 0.0
         while not cancel.requested:
+            began = time.monotonic()
             try:
                 watched = self._once({**body, "cursor": self._cursors.get(session, 0)}, headers, cancel)
             except Cancelled:
@@ -69,13 +70,16 @@ class Watch:
                 pause = min(pause * 2 + 0.05, 1 if isinstance(refusal, Unreachable) else 15)
                 cancel.sleep(pause)
                 continue
-            pause = 0.0
             self._cursors[session] = watched.get("cursor", 0)
             self._push(watched.get("pushes", []))
             if watched.get("nudge") and not self._waking:
                 self._waking = True
                 threading.Thread(target=self._wake, daemon=True).start()
             self.refresh()
+            # Two bridges on one session end each other's polls, and must not do so as fast as they can.
+            fruitless = time.monotonic() - began < 2 and not (watched.get("nudge") or watched.get("pushes"))
+            pause = min(pause * 2 + 0.05, 1) if fruitless else 0.0
+            cancel.sleep(pause)
 
     def _once(self, body: dict[str, Any], headers: dict[str, str], cancel: Cancel) -> dict[str, Any]:
         transport = self._link.without_starting()
