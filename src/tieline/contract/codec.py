@@ -17,6 +17,7 @@ T = TypeVar("T")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 _LARGEST = 2**53
+MOST_ITEMS = 20_000
 
 
 def encode(value: Any) -> Any:
@@ -118,6 +119,8 @@ def _items(name: str, value: Any) -> list[Any]:
     if isinstance(value, list):
         return value
     text = _text(name, value).strip()
+    if text.count(",") >= MOST_ITEMS:
+        raise Refused("too_large", f"`{name}` has over {MOST_ITEMS:,} entries. Call again with fewer.")
     if text.startswith("["):
         try:
             return list(json.loads(text))

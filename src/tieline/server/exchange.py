@@ -3,7 +3,8 @@
 import asyncio
 import json
 import math
-from collections.abc import Awaitable, Mapping
+import re
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote
 
@@ -22,8 +23,11 @@ T = TypeVar("T")
 SMALL_BODY = 2 * 1024 * 1024
 STALL_SECONDS = 10
 SLOWEST_BYTES_A_SECOND = 50_000
-_PUNCTUATION = 20_000
-"""In a large body: parsing makes an object for each, and a file in base64 has almost none."""
+DEEPEST = 64
+MOST_VALUES = 20_000
+"""Parsing makes an object for each, so `[[],[],…]` would take thirty times its size in memory."""
+
+_STRUCTURE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{},]', re.DOTALL)
 
 
 class Gone(Exception):
@@ -44,8 +48,12 @@ class Exchange:
         length = self.headers.get("content-length")
         return int(length) > SMALL_BODY if length and length.isdecimal() else "transfer-encoding" in self.headers
 
-    async def body(self, limit: int) -> bytes:
-        """The whole body, unless it is too large, or comes too slowly."""
+    async def body(self, limit: int, turn: Callable[[], Awaitable[object]] | None = None) -> bytes:
+        """The whole body, unless it is too large, comes too slowly, or would be costly to parse as JSON.
+
+        `turn` is awaited before more than `SMALL_BODY` is held, so that a body which only claims to be large, or is
+        chunked, keeps nobody waiting.
+        """
         length = self.headers.get("content-length", "")
         size, chunks, loop = int(length) if length.isdecimal() else 0, [], asyncio.get_running_loop()
         got, started = 0, loop.time()
@@ -59,11 +67,12 @@ class Exchange:
                 raise Gone
             chunks.append(message.get("body", b""))
             got += len(chunks[-1])
+            if turn and SMALL_BODY < got <= limit:
+                asked = loop.time()
+                await turn()
+                started, turn = started + loop.time() - asked, None
             if not message.get("more_body") and got <= limit:
-                body = b"".join(chunks)
-                if got > SMALL_BODY and sum(map(body.count, (b",", b"[", b"{"))) > _PUNCTUATION:
-                    raise Refused("too_large", f"Only a file's data may make a request {got:,} bytes long. Send less.")
-                return body
+                return _simple(b"".join(chunks))
         raise Refused(
             "too_large",
             f"The request has {'' if size else 'over '}{size or limit:,} bytes and the limit is {limit:,}. Send less.",
@@ -127,11 +136,26 @@ def seconds(text: str | None) -> float | None:
     return number if 0 <= number < math.inf else None
 
 
+def _simple(body: bytes) -> bytes:
+    """Refuse JSON that is deep or has very many values, before any parser sees it."""
+    if body.count(b"[") + body.count(b"{") <= DEEPEST and body.count(b",") <= MOST_VALUES:
+        return body
+    depth = values = 0
+    for steps, token in enumerate(_STRUCTURE.finditer(body)):
+        mark = body[token.start()]
+        depth += (mark in b"[{") - (mark in b"]}")
+        values += mark in b"[{,"
+        if depth > DEEPEST:
+            raise Refused("bad_argument", f"The JSON is nested too deeply: over {DEEPEST} levels. Send flat arguments.")
+        if values > MOST_VALUES or steps > 4 * MOST_VALUES:
+            raise Refused("too_large", f"The JSON has over {MOST_VALUES:,} values. Send fewer in one call.")
+    return body
+
+
 def parse(body: bytes) -> Any:
+    """A body that `Exchange.body` has read. Only UTF-8, since that is how its depth and size were judged."""
     try:
-        return json.loads(body) if body.strip() else {}
-    except RecursionError:
-        raise Refused("bad_argument", "The JSON is nested too deeply. Send flat arguments.") from None
+        return json.loads(body.decode("utf-8-sig", "surrogatepass")) if body.strip() else {}
     except ValueError as error:
         raise Refused(
             "bad_argument", f"The body is not JSON in UTF-8 ({str(error)[:100]}). Send a JSON object."
