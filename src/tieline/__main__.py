@@ -1,5 +1,6 @@
 """The `tieline` command. Bridges and hooks start on every window and every tool, so they go before click is loaded."""
 
+import os
 import sys
 
 
@@ -9,6 +10,8 @@ def main() -> int:
         from tieline.edge import hook
 
         return hook.main(arguments)
+    if command in (["--help"], ["-h"]):
+        return _help()
     if command == ["mcp"]:
         from tieline.edge.bridge.options import parse
 
@@ -20,6 +23,16 @@ def main() -> int:
     from tieline.cli.root import tieline
 
     tieline(prog_name="tieline")
+    return 0
+
+
+def _help() -> int:
+    from tieline.cli.table import overview
+
+    try:
+        os.write(1, f"{overview()}\n".encode())
+    except OSError:
+        return 1
     return 0
 
 

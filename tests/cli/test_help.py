@@ -2,7 +2,8 @@ import click
 import pytest
 
 from tieline import __version__
-from tieline.cli.root import COMMANDS, tieline
+from tieline.cli.root import tieline
+from tieline.cli.table import COMMANDS
 
 
 def with_subcommands(path, command):

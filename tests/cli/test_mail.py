@@ -46,6 +46,8 @@ def test_a_refusal_exits_with_1_and_says_what_to_do(desk):
     assert refused.stdout == ""
     assert refused.stderr.startswith("Refused:") and "engineer" in refused.stderr
     assert desk.json("send", "enginer", "hello", code=1)["error"]["code"] == "unknown_address"
+    assert "tieline project" in desk.run("send", "engineer", "hello", "--project", "nowhere", code=1).stderr
+    desk.run("send", "engineer", "hello", "--project", desk.repo.name, cwd=desk.home)
 
 
 def test_the_send_gate_shows_the_mail_and_keeps_a_draft(desk):

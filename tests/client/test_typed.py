@@ -34,6 +34,13 @@ def test_the_board_and_any_other_command(desk):
     assert desk.client("frontend").lists(key=endpoint).detail.item.holder is None
 
 
+def test_a_file_goes_up_and_comes_down(desk, tmp_path):
+    (tmp_path / "report.bin").write_bytes(bytes(range(256)) * 1_000)
+    stored = desk.client("frontend").upload(tmp_path / "report.bin")
+    desk.client("backend").download(stored.path, tmp_path / "copy.bin")
+    assert (tmp_path / "copy.bin").read_bytes() == (tmp_path / "report.bin").read_bytes()
+
+
 def test_a_refusal_is_raised_with_its_code(desk):
     with pytest.raises(Refused) as raised:
         desk.client("frontend").send("nobody", "hello")

@@ -13,7 +13,7 @@ import click
 from tieline.client.transport import Answer, Transport
 from tieline.contract import wire
 from tieline.contract.refusals import Refused
-from tieline.contract.text import for_terminal, one_line
+from tieline.contract.text import for_terminal, one_line, quoted
 from tieline.edge import clients, credentials
 from tieline.edge.decoding import decode
 
@@ -78,7 +78,7 @@ def url_option(command: F) -> F:
 
 
 def as_option(command: F) -> F:
-    return _for_connect(command, "--as", "agent", "AGENT", "Act as this agent of yours.")
+    return _for_connect(command, "--as", "agent", "AGENT", "Act as this agent of yours, made if need be.")
 
 
 def hub_options(command: F) -> F:
@@ -119,6 +119,8 @@ def connect(agent: str | None = None, *, project: str | None = None, start: bool
 def run(route: str, body: Json, as_json: bool) -> Any:
     """Run a command that the hub words for a terminal, print its answer and news, and return its result."""
     transport = connect()
+    if (named := _chosen("project")) and not transport.result("accounts/me")["self"]["project"]:
+        raise Refused("not_found", f"You have no project {quoted(named)}. `tieline project` lists yours.")
     answer = transport.call(route, body, text=not as_json)
     show(transport, answer, as_json)
     return answer.result

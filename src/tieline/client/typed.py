@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Self, TypeVar
 
+from tieline.client import files
 from tieline.client.address import quote
 from tieline.client.transport import Transport
 from tieline.contract import accounts, board, humans, mail, sessions, wire
 from tieline.contract.codec import decode_result, encode
 from tieline.contract.command import Command
+from tieline.contract.files import StoredFile
 from tieline.contract.refusals import Refused
 
 R = TypeVar("R")
@@ -149,6 +151,14 @@ class Client:
         self, *, after: str | None = None, limit: int = 50, thread_id: str | None = None, timeout_seconds: float = 0
     ) -> mail.LogPage:
         return self.call(mail.Log(after, limit, thread_id, timeout_seconds))
+
+    def upload(self, source: files.Place, *, name: str | None = None, mime_type: str | None = None) -> StoredFile:
+        """Store a file, given by its path or open for reading bytes. Send others the result's `path`."""
+        return files.upload(self.transport, source, name=name, mime_type=mime_type, headers=self._headers)
+
+    def download(self, path: str, target: files.Place) -> StoredFile:
+        """Write a stored file to a path or an open file, once its SHA-256 has been checked."""
+        return files.download(self.transport, path, target, headers=self._headers)
 
     def lists(
         self, *, kind: board.ItemKind | None = None, query: str | None = None, key: str | None = None, offset: int = 0

@@ -134,6 +134,7 @@ def test_wrong_flags_are_wrong_usage(lonely):
         ("tieline.edge.bridge.server", "click dataclasses typing pathlib ssl http.client socket subprocess tomllib"),
         ("tieline.edge.credentials", "typing pathlib socket threading hashlib tomllib urllib.parse"),
         ("tieline.cli.mail", "rich ssl http.client tieline.contract.mail tieline.client.typed"),
+        ("tieline.cli.table", "click"),
         ("tieline.cli.root", "tieline.cli.common tieline.client"),
     ],
 )
