@@ -5,7 +5,7 @@ import re
 
 from tieline.contract.refusals import Refused
 from tieline.contract.text import quoted
-from tieline.core import claims, directory, gate, ids, items, presence, routing
+from tieline.core import claims, directory, gate, ids, items, presence, reach, routing
 from tieline.core.caller import Caller
 from tieline.core.posting import Recipient
 from tieline.store.sql import Row
@@ -136,7 +136,8 @@ def _session(tx: Transaction, caller: Caller, session_id: str) -> Recipient:
         raise _oneself(f"{session_id} is your own session")
     session = presence.session(tx, session_id)
     mine = [each.id for each in directory.projects_of(tx, caller.agent.user_id)]
-    if session is None or session.project_id not in mine:
+    agent = directory.agent(tx, session.agent_id) if session and session.project_id in mine else None
+    if agent is None or not reach.is_open(tx, caller, agent, outsider=False):
         live = [each for each in presence.live_in_projects(tx, mine) if each.id != caller.session_id]
         live.sort(key=lambda each: -difflib.SequenceMatcher(None, session_id, each.id).ratio())
         names = ", ".join(
@@ -145,7 +146,6 @@ def _session(tx: Transaction, caller: Caller, session_id: str) -> Recipient:
         nearest = f"Live sessions: {names}." if names else "No other session is live."
         raise Refused("unknown_address", f"There is no session {session_id}. {nearest} {FORMS}")
     tx.lock(session.project_id)
-    agent = directory.agent(tx, session.agent_id)
     return Recipient(agent, directory.label(caller, agent), presence.session(tx, session_id), pinned=True)
 
 

@@ -4,7 +4,7 @@ from sqlalchemy import bindparam, delete, select, update
 
 from tieline.contract.mail import Ask, Send, Sent, Unsend, Unsent
 from tieline.contract.refusals import Refused
-from tieline.core import addresses, directory, gate, ids, posting, presence, send_gate, sending, threads
+from tieline.core import addresses, directory, gate, ids, posting, presence, reach, send_gate, sending, threads
 from tieline.core.caller import Caller
 from tieline.core.posting import Letter, Recipient
 from tieline.store.schema.mail import deliveries, messages
@@ -81,7 +81,8 @@ def unsend(tx: Transaction, caller: Caller, command: Unsend) -> Unsent:
             tx.update(deliveries, copy.id, **done, changed_at=tx.now)
             sender = f"@{caller.agent.user}" if copy.outsider else caller.agent.name
             text = f"{sender} cancelled m{number}. Do not act on it; no answer is needed."
-            posting.notice(tx, copy.agent_id, copy.session_id, text, thread_id=message.thread_id)
+            if reach.is_open(tx, caller, reader, outsider=copy.outsider):
+                posting.notice(tx, copy.agent_id, copy.session_id, text, thread_id=message.thread_id)
 
     if result.already_seen:
         tx.update(messages, number, cancelled=True)

@@ -5,7 +5,19 @@ from sqlalchemy import and_, bindparam, or_, select, update
 from tieline.contract.mail import Replied, Reply
 from tieline.contract.refusals import Refused
 from tieline.contract.text import one_line
-from tieline.core import delivery, directory, human_queue, ids, posting, presence, quiet, routing, sending, threads
+from tieline.core import (
+    delivery,
+    directory,
+    human_queue,
+    ids,
+    posting,
+    presence,
+    quiet,
+    reach,
+    routing,
+    sending,
+    threads,
+)
 from tieline.core.caller import Caller
 from tieline.core.posting import Letter, Recipient
 from tieline.store.schema.mail import deliveries, messages
@@ -92,6 +104,9 @@ def reply(tx: Transaction, caller: Caller, command: Reply, topic: str | None = N
 
     to = posting.back_to(tx, original.sender_id, original.sender_session, outsider=original.outsider)
     to.label = directory.label(caller, to.agent, outsider=original.outsider)
+    reachable = reach.is_open(tx, caller, to.agent, outsider=to.outsider)
+    if content is not None and not reachable:
+        raise reach.closed(to.label)
     subject = _subject(tx, caller, original)
     status = command.status
     if subject.kind == "request" and subject.owed in (*routing.OWING, "cancelled"):
@@ -116,8 +131,11 @@ def reply(tx: Transaction, caller: Caller, command: Reply, topic: str | None = N
     if subject.id != original.id and original.owed in routing.OWING and not defer:
         tx.update(deliveries, original.id, owed="answered", changed_at=tx.now)
     if command.resolve:
-        _resolve(tx, caller, original, to, result, silent=content is None)
-    elif content is None and subject.kind == "request" and subject.owed == "open":
+        what = _resolve(tx, caller, original, result, silent=content is None)
+        if what and reachable and to.agent.project_id is not None:
+            text, ended = f"{_my_name(caller, to)} resolved {what}. No answer is needed.", None if content else status
+            posting.notice(tx, to.agent.id, original.sender_session, text, thread_id=original.thread_id, status=ended)
+    elif content is None and reachable and subject.kind == "request" and subject.owed == "open":
         text = f"{_my_name(caller, to)} deferred m{subject.message_id}. It is still open."
         posting.notice(tx, to.agent.id, original.sender_session, text, thread_id=subject.thread_id, status="deferred")
     return result
@@ -174,9 +192,9 @@ def _resume_request(tx: Transaction, clarification: Row) -> None:
         tx.update(deliveries, delivery_id, status=None, asker_told=False, deadline=posting.deadline(tx, "request"))
 
 
-def _resolve(tx: Transaction, caller: Caller, original: Row, to: Recipient, result: Replied, silent: bool) -> None:
+def _resolve(tx: Transaction, caller: Caller, original: Row, result: Replied, silent: bool) -> str | None:
+    """Close the rest of the thread. Returns what was resolved, if that is news to the sender."""
     what, news = f"m{original.message_id}", silent and original.owed in routing.OWING
-    status = result.status if silent else None
     if original.thread_id:
         rest = tx.all(_BETWEEN, thread=original.thread_id, one=caller.agent.id, other=original.sender_id)
         for each in rest:
@@ -189,9 +207,7 @@ def _resolve(tx: Transaction, caller: Caller, original: Row, to: Recipient, resu
             tx.update(thread_table, original.thread_id, resolved_at=resolved_at)
             tx.signal(presence.topic(caller.agent.id))
         what, result.thread_resolved_at = f"{what} and thread t{original.thread_id}", ids.timestamp(resolved_at)
-    if news and to.agent.project_id is not None:
-        text = f"{_my_name(caller, to)} resolved {what}. No answer is needed."
-        posting.notice(tx, to.agent.id, original.sender_session, text, thread_id=original.thread_id, status=status)
+    return what if news else None
 
 
 def _my_name(caller: Caller, to: Recipient) -> str:

@@ -6,7 +6,7 @@ from tieline.contract.limits import NEWS_BYTES
 from tieline.contract.mail import Ask, Asked, Sent, Status
 from tieline.contract.refusals import Refused
 from tieline.contract.text import duration
-from tieline.core import delivery, directory, ids, mail, posting, routing, send_gate, threads, views
+from tieline.core import delivery, directory, ids, mail, posting, reach, routing, send_gate, threads, views
 from tieline.core.caller import Caller
 from tieline.core.posting import Letter, Recipient
 from tieline.store.schema.mail import deliveries, messages
@@ -75,6 +75,8 @@ def _other_party(tx: Transaction, caller: Caller, command: Ask) -> list[Recipien
     for agent_id, outsider in parties.items():
         agent = directory.agent(tx, agent_id)
         found.append(Recipient(agent, directory.label(caller, agent, outsider=outsider), outsider=outsider))
+        if not reach.is_open(tx, caller, agent, outsider=outsider):
+            raise reach.closed(found[-1].label)
     return found
 
 
