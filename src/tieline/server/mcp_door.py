@@ -58,6 +58,10 @@ class McpDoor:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             get_tool_input_schema=lambda name: None,
+            # There are none of these, but clients ask without checking, and an empty list is kinder than an error.
+            on_list_prompts=_always(types.ListPromptsResult(prompts=[])),
+            on_list_resources=_always(types.ListResourcesResult(resources=[])),
+            on_list_resource_templates=_always(types.ListResourceTemplatesResult(resource_templates=[])),
         )
         server.middleware = []
         self._manager = StreamableHTTPSessionManager(
@@ -150,6 +154,13 @@ class McpDoor:
             reply, _ = await tools.call_tool(self._hub, call, request)
         visit.answered = True
         return types.CallToolResult.model_validate(vars(reply))
+
+
+def _always(result: Any) -> Any:
+    async def handler(context: Context, params: object) -> Any:
+        return result
+
+    return handler
 
 
 def _visit(context: Context) -> Visit:

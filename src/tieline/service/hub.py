@@ -98,7 +98,9 @@ class Hub:
         """Carry out a command. Whoever shows the outcome must then call `handed_over`."""
         operation, started = operations()[type(command)], time.monotonic()
         try:
-            if tidying := self._tidying.get(call.grant.agent_id):
+            # A look at history also waits for other agents' confirmations, so that its receipts are up to date.
+            agents = list(self._tidying) if operation.effect == "scans" else [call.grant.agent_id]
+            if tidying := [task for agent_id in agents for task in self._tidying.get(agent_id, ())]:
                 await asyncio.wait(tidying)
             _check_allowed(operation, call.grant)
             if operation.driver:
