@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test check docs bench
+
+run: $(VENV)/.installed
+	@echo "To connect agents, run this in their repository:  $(CURDIR)/$(BIN)/tieline setup"
+	@$(BIN)/tieline serve $(ARGS)
+
+# The summary names each suite that was skipped for a missing program.
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist worksteal $(ARGS)
+
+check: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the reference pages from the code.
+docs: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.docs.reference
+
+bench: $(VENV)/.installed-dev
+	$(INSTALL) --requirement bench/requirements.txt
+	$(BIN)/python -m bench $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tieline needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/.installed
