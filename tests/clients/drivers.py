@@ -87,7 +87,7 @@ class Window(Conversation):
 
     def __init__(self, driver, argv, seat):
         super().__init__(driver, seat)
-        self.name = self.seat.tag.strip("[]")
+        self.name = self.seat.tag.strip("[]").replace(" ", "-")
         self.seat.diagnose = self.screen
         command = shlex.join(argv) + "; cat"
         self._tmux("new-session", "-d", "-s", self.name, "-x", "160", "-y", "50", "-c", str(self.cwd), command)
@@ -143,6 +143,10 @@ class Driver:
         """Start a headless run. Pass the `seat` of an earlier one when resuming it."""
         return Run(self, [*self.headless, *flags], seat, cwd)
 
+    def empty_window(self):
+        """A window that has had no prompt."""
+        return Window(self, self.interactive, self.lab.model.untagged)
+
     def window(self, *flags):
         seat = self.lab.model.seat()
         return Window(self, [*self.interactive, *flags, f"Get to work. {seat.tag}"], seat)
@@ -174,6 +178,7 @@ class Claude(Driver):
         quiet = ("DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC")
         self.lab.env |= dict.fromkeys(quiet, "1")
         self.lab.env |= {"ANTHROPIC_BASE_URL": self.lab.model.url, "ANTHROPIC_API_KEY": KEY}
+        self.lab.env["CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION"] = "false"  # it would ask the model between turns
         self.lab.env["CLAUDE_CODE_TMPDIR"] = self.lab.env["TMPDIR"]
         answers = {"approved": [KEY[-20:]], "rejected": []}
         self._update(".claude.json", hasCompletedOnboarding=True, theme="dark", customApiKeyResponses=answers)

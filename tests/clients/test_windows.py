@@ -95,3 +95,27 @@ def test_a_resumed_conversation_is_the_same_session(lab, name):
     resumed.finish()
     if name in ("claude", "codex"):
         assert own_session(client.run()) != session
+
+
+@isolated("claude", "tmux")
+def test_claude_code_wakes_before_any_prompt_is_briefed_after_compaction_and_outlives_the_hub(lab):
+    lab.set_up()
+    window = lab.claude.empty_window()
+    lab.until(lambda: lab.presence("claude") == ["idle"] and "❯" in window.screen())
+    lab.run("tieline", "send", "claude", "Take the next item.")
+    assert NUDGE in window.listen()
+    key = re.search(r"B-\w{4}", window.call("add", title="Streak badge"))[0]
+    window.call("claim", key=key)
+    window.say("Claimed.")
+    window.shows("Claimed.")
+
+    window.enter("/compact")
+    assert "summary" in window.listen()
+    window.say("<summary>Some work was done.</summary>")
+    window.shows("Compacted")
+    window.enter("Go on.")
+    assert re.search(f"SessionStart.*{key}", window.request.heard, re.DOTALL)
+
+    lab.run("tieline", "stop")
+    assert "A shop." in window.read("README.md")
+    assert "failed" not in window.screen() and not (lab.tieline_home / "hub.json").exists()

@@ -1,5 +1,6 @@
 """Which paths a tool call is taken to edit."""
 
+import os
 import subprocess
 
 from hypothesis import given, settings
@@ -61,10 +62,11 @@ def test_a_huge_patch_is_read_and_its_paths_are_capped(tmp_path):
 
 def test_worktrees_subfolders_and_symlinks_agree_on_a_path(tmp_path):
     main, nested = tmp_path / "main", tmp_path / "main" / "trees" / "feature"
+    env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
     git = ["git", "-c", "user.name=T", "-c", "user.email=t@example.com"]
     for command in (["init", main], ["-C", main, "commit", "--allow-empty", "-m", "x"], ["init", tmp_path / "other"]):
-        subprocess.run([*git, *command], check=True, capture_output=True)
-    subprocess.run([*git, "-C", main, "worktree", "add", nested], check=True, capture_output=True)
+        subprocess.run([*git, *command], check=True, capture_output=True, env=env)
+    subprocess.run([*git, "-C", main, "worktree", "add", nested], check=True, capture_output=True, env=env)
     (main / "src").mkdir()
     (tmp_path / "link").symlink_to(main)
     same = ["app.py", "../src/app.py", str(nested / "src" / "app.py"), str(tmp_path / "link" / "src" / "app.py")]

@@ -79,6 +79,7 @@ def test_new_json_follows_the_indentation_and_leaves_a_comment_beside_its_subjec
     [
         "",
         "# only a comment\n",
+        "no_final_newline = 1",
         '#:schema https://example.com/schema.json\nmodel = "m"  # mine\n',
         '# about docs\n[mcp_servers.docs]\ncommand = "docs"\n\n# about features\n[features]\nx = true\n',
         'mcp_servers.docs.command = "docs"\n',
@@ -96,9 +97,16 @@ def test_toml_in_any_layout_takes_a_server_and_gives_it_back(text, newline):
         change.apply(document)
     written = tomllib.loads(document.text)
     assert (written["mcp_servers"]["tieline"], written["grace"]) == (ENTRY, 7)
-    assert "\n" not in document.text.replace(newline, "") or not text
+    assert "\n" not in document.text.replace(newline, "") or newline not in text
     for change in changes:
         change.undo(document)
+    assert document.text == text
+
+
+def test_mixed_line_ends_in_toml_stay_as_they_are():
+    document, change = TomlText(text := "a = 1\r\nb = 2\n"), Default("", ("grace",), 7)
+    change.apply(document)
+    change.undo(document)
     assert document.text == text
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+import subprocess
 import tomllib
 
 import pytest
@@ -133,6 +134,15 @@ def test_a_symlink_stays_one_and_a_files_mode_is_kept(desk, tmp_path):
     assert stat.S_IMODE(real.stat().st_mode) == 0o660 and os.listdir(real.parent) == ["mcp.json"]
 
 
+def test_accented_folders_reach_the_config_in_an_ascii_locale(desk, tmp_path):
+    accented = Desk(desk.home, tmp_path / "café 1")
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    accented.run("setup", "--client", "windsurf", env=ascii_locale)
+    assert str(accented.repo) in (desk.home / ".codeium/windsurf/mcp_config.json").read_text("utf-8")
+    accented.run("setup", "--remove", env=ascii_locale)
+    assert not (desk.home / ".codeium/windsurf/mcp_config.json").exists()
+
+
 def test_a_read_only_file_is_left_alone(desk):
     write(desk, {".claude/settings.json": "{}"})
     (desk.repo / ".claude/settings.json").chmod(0o444)
@@ -209,8 +219,6 @@ def test_the_skill_teaches_only_the_tools_of_its_set(desk, tool_set):
 
 
 def test_the_generic_config_works_from_any_folder(desk, tmp_path):
-    import subprocess
-
     [client] = desk.json("setup", "--client", "generic", "--agent", "other")["clients"]
     entry = json.loads(client["config"])["mcpServers"]["tieline"]
     env = {"HOME": str(desk.home), **entry["env"]}

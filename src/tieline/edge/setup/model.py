@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tieline.contract import wire
+from tieline.contract.refusals import Refused
 from tieline.edge.clients import HOOK_TOOL
 from tieline.edge.clients.base import LONGEST_WAIT, SERVER
 from tieline.edge.setup import skill
@@ -178,6 +179,14 @@ def _merged(theirs: Any, ours: Any) -> Any:
     return ours
 
 
+def _as_text(word: str) -> str:
+    """A path or an argument as a config file spells it, even where the locale has left its bytes undecoded."""
+    try:
+        return word.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise Refused("bad_argument", f"{word!a} is not UTF-8, so no config file can name it. Rename it.") from None
+
+
 @dataclass
 class Target:
     """One client's connection in one working tree."""
@@ -193,6 +202,9 @@ class Target:
     home: str | None = None
     """TIELINE_HOME, where it is not the default."""
     user_home: str = field(default_factory=lambda: os.path.expanduser("~"))
+
+    def __post_init__(self) -> None:
+        self.command, self.agent = [_as_text(word) for word in self.command], _as_text(self.agent)
 
     def path(self, file: str) -> str:
         return os.path.normpath(os.path.join(self.root, file))
@@ -217,7 +229,9 @@ class Target:
         args += ["--channel"] if channel and self.channel else []
         args += ["--max-bytes", str(max_bytes)] if max_bytes != wire.REPLY_BYTES else []
         args += ["--max-wait", str(LONGEST_WAIT)] if long_calls else []
-        env = {name: value for name, value in zip(_OUR_VARIABLES, (self.home, repository), strict=True) if value}
+        env = {
+            name: _as_text(value) for name, value in zip(_OUR_VARIABLES, (self.home, repository), strict=True) if value
+        }
         return {"command": self.command[0], "args": args, **({"env": env} if env else {})}
 
     def within(self, limit: Default) -> int:
@@ -227,7 +241,7 @@ class Target:
         return max(most - _WRAPPING, 10_000) // 1_000 * 1_000
 
     def hook_command(self) -> list[str]:
-        return [*self.command, "hook", *self._naming(), *(["--home", self.home] if self.home else [])]
+        return [*self.command, "hook", *self._naming(), *(["--home", _as_text(self.home)] if self.home else [])]
 
     def hook_line(self) -> str:
         return shlex.join(word.replace(os.sep, "/") for word in self.hook_command())

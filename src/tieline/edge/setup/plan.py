@@ -44,7 +44,7 @@ def installed(adapter: Adapter, repo: Repository) -> Target | None:
     if not isinstance(entry, dict):
         return None
     variables = entry.get("env") or entry.get("environment")
-    if os.path.isabs(server.file) and at(variables, (REPOSITORY,)) != repo.root:
+    if os.path.isabs(server.file) and at(variables, (REPOSITORY,)) != at(server.value, ("env", REPOSITORY)):
         return None
     parts = (entry.get("command"), entry.get("args"))
     words = [str(word) for part in parts for word in (part if isinstance(part, list) else [part]) if word]

@@ -68,7 +68,8 @@ class TomlText:
         if header.search(self.text):
             document = tomlkit.parse(self.text)
             _empty(_walk(document, path))
-            if self._accept(header.sub("", document.as_string()), wanted):
+            text = header.sub("", document.as_string())
+            if self._accept(text if self.text.endswith("\n") else text.rstrip("\r\n"), wanted):
                 return
         self._edit(lambda document: _walk(document, path[:-1]).pop(path[-1]), wanted, path)
 
@@ -77,18 +78,20 @@ class TomlText:
         if header := re.search(_header(path[:-1]), self.text, re.MULTILINE) if len(path) > 2 else None:
             at = header.end()
         elif isinstance(value, dict):
-            lines = [f"[{'.'.join(map(str, path))}]", *(f"{k} = {inline(v).as_string()}" for k, v in value.items()), ""]
-            gap = "" if not self.text else self._newline * (1 if self.text.endswith("\n") else 2)
-            return self.text + gap + self._newline.join(lines)
+            lines = [f"[{'.'.join(map(str, path))}]", *(f"{k} = {inline(v).as_string()}" for k, v in value.items())]
+            is_open = self.text and not self.text.endswith("\n")
+            lines = ["", "", *lines] if is_open else ["", *lines, ""] if self.text else [*lines, ""]
+            return self.text + self._newline.join(lines)
         else:
             at = self.text.find("\n") + 1 if self.text.startswith("#:schema") else 0
         return f"{self.text[:at]}{path[-1]} = {inline(value).as_string()}{self._newline}{self.text[at:]}"
 
     def _edit(self, change: Any, wanted: Any, path: Path) -> None:
+        is_crlf = self.text.count("\r\n") == self.text.count("\n") > 0
         try:
-            document = tomlkit.parse(self.text.replace("\r\n", "\n"))
+            document = tomlkit.parse(self.text.replace("\r\n", "\n") if is_crlf else self.text)
             change(document)
-            text = document.as_string().replace("\n", self._newline)
+            text = document.as_string().replace("\n", "\r\n" if is_crlf else "\n")
         except (TOMLKitError, KeyError, ValueError):
             text = self.text
         if not self._accept(text, wanted):
