@@ -1,4 +1,4 @@
-"""Limits on what a client sends before the app hears of it. uvicorn sets none: headers may be endless, or never come."""
+"""Limits on what a client sends before the app hears of it. With uvicorn alone, headers may never end."""
 
 import asyncio
 

@@ -1,0 +1,56 @@
+"""`python planted.py FAULT serve` runs a hub with a fault in it, to show that the checker notices."""
+
+import sys
+
+from tieline.__main__ import main
+from tieline.core import delivery
+from tieline.store.schema.mail import deliveries
+from tieline.store.sqlite import Sqlite
+
+
+def seen_before_the_hand_over():
+    offer = delivery.mark_offered
+
+    def offer_and_mark_seen(tx, caller, delivery_ids):
+        offer(tx, caller, delivery_ids)
+        for each in delivery_ids:
+            tx.update(deliveries, each, state="seen", offer=None)
+
+    delivery.mark_offered = offer_and_mark_seen
+
+
+class LateCommits:
+    """A connection that carries out only every thousandth commit."""
+
+    def __init__(self, connection):
+        self._connection, self._asked = connection, 0
+
+    def __getattr__(self, name):
+        return getattr(self._connection, name)
+
+    def execute(self, text, *values):
+        if not (text.startswith("BEGIN") and self._connection.in_transaction):
+            return self._connection.execute(text, *values)
+        return None
+
+    def commit(self):
+        self._asked += 1
+        if self._asked % 1000 == 0:
+            self._connection.commit()
+
+
+def answer_before_the_commit():
+    """Reads share the writer's connection, so all looks well until the hub dies."""
+    start = Sqlite.start
+
+    async def start_with_late_commits(self):
+        await start(self)
+        self._writer = LateCommits(self._writer)
+
+    Sqlite.start = start_with_late_commits
+    Sqlite.read = lambda self, job, slow=False: self.write(job)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv.pop(1)]()
+    sys.exit(main())

@@ -1,0 +1,116 @@
+"""Real processes die under load, and the checker compares what senders were told with what recipients got."""
+
+from contextlib import ExitStack
+
+import psycopg
+import pytest
+
+from tests.faults.checker import check
+from tests.faults.length import LONG, bounded
+from tests.faults.ordeal import SETTINGS, endure, stored_in_postgres, stored_in_sqlite
+from tests.faults.processes import HubProcess
+from tests.faults.proxies import NotifyDropper
+from tests.support import needs, postgres
+from tests.support.callers import Agent, later
+from tests.support.hub import eventually
+
+pytestmark = bounded
+
+
+def texts(ledger):
+    return sorted(each.text for each in ledger.accepted)
+
+
+def kill_and_inspect(hub, database_url):
+    """A fault: SIGKILL. What it leaves on disk must be sound, and hold every send that was accepted."""
+
+    def fault(ledger):
+        hub.kill()
+        accepted = texts(ledger)
+        assert set(accepted) <= set(stored_in_sqlite(database_url.removeprefix("sqlite:///")))
+        hub.start()
+
+    return fault
+
+
+@needs.sqlite_only
+def test_nothing_is_lost_while_the_hub_is_killed_and_replies_are_cut(database_url, tmp_path):
+    messages, kills = (10_000, 20) if LONG else (600, 3)
+    with HubProcess(tmp_path / "hub", database_url, **SETTINGS) as hub:
+        outcome = endure([hub], [kill_and_inspect(hub, database_url)] * kills, messages=messages)
+    print(f"\nOne hub on SQLite, {kills} kills: {outcome}")
+
+    assert check(outcome.ledger) == {}
+    assert sorted(stored_in_sqlite(database_url.removeprefix("sqlite:///"))) == texts(outcome.ledger)
+    assert len(outcome.ledger.accepted) == messages
+    assert outcome.proxy.cuts and outcome.ledger.held and any(each.repeat for each in outcome.ledger.shown)
+
+
+@needs.sqlite_only
+def test_a_kill_under_ten_senders_leaves_a_sound_database_with_every_accepted_send(database_url, tmp_path):
+    with HubProcess(tmp_path / "hub", database_url, **SETTINGS) as hub:
+        outcome = endure([hub], [kill_and_inspect(hub, database_url)], messages=200, agents=11, readers=1, cut_share=0)
+
+    assert check(outcome.ledger) == {}
+
+
+def test_nothing_is_lost_while_replicas_are_killed_postgres_crashes_and_no_notify_arrives(tmp_path):
+    messages, kills, crashes = (10_000, 20, 4) if LONG else (400, 2, 1)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(postgres.Cluster("-c fsync=on -c synchronous_commit=on"))
+        dropper = stack.enter_context(NotifyDropper(cluster.url))
+        settings = {**SETTINGS, "database_listen_url": dropper.url, "files": tmp_path / "files"}
+        replicas = [HubProcess(tmp_path / f"replica-{number}", cluster.url, **settings) for number in range(3)]
+        for starting in [later(stack.enter_context, each) for each in replicas]:
+            starting.result()
+
+        def kill(replica):
+            return lambda ledger: (replica.kill(), replica.start())
+
+        def crash(ledger):
+            cluster.stop("immediate")
+            cluster.start()
+
+        faults = [kill(replicas[number % 3]) for number in range(kills)]
+        for number in range(crashes):
+            faults.insert(1 + number * (kills // crashes + 1), crash)
+        outcome = endure(replicas, faults, messages=messages)
+        print(f"\nThree replicas, {kills} kills, {crashes} crashes, {dropper.dropped:,} NOTIFYs dropped: {outcome}")
+
+        assert check(outcome.ledger) == {}
+        assert sorted(stored_in_postgres(cluster.url)) == texts(outcome.ledger)
+        assert len(outcome.ledger.accepted) == messages
+        assert len(outcome.proxy.served) == 3 and outcome.proxy.cuts and dropper.dropped and outcome.ledger.held
+        with psycopg.connect(cluster.url) as connection:
+            assert connection.execute("SHOW fsync").fetchone() == ("on",)
+
+        # The crowd's waits are short, so they would hide a wake-up that never came.
+        reader, writer = (Agent(hub.url, hub.token(name)) for hub, name in zip(replicas, ("ann", "bob"), strict=False))
+        waiting = later(reader.wait_for_message, 3600)
+        eventually(lambda: presence_of("ann", writer) == "waiting", 60)
+        writer.send_message("ann", "across replicas")
+        assert "across replicas" in waiting.result(60)
+
+
+def presence_of(name, asker):
+    return next((each["presence"] for each in asker.api.do("agents/who")["agents"] if each["name"] == name), None)
+
+
+@needs.sqlite_only
+@pytest.mark.parametrize(
+    ("plant", "cut_share", "killed"),
+    [("seen_before_the_hand_over", 0.2, False), ("answer_before_the_commit", 0, True)],
+)
+def test_the_checker_reports_a_planted_fault(plant, cut_share, killed, database_url, tmp_path):
+    with HubProcess(tmp_path / "hub", database_url, **SETTINGS, offer_seconds=2) as hub:
+        outcome = endure(
+            [hub],
+            [lambda ledger: killed and (hub.kill(), hub.start())],
+            messages=200,
+            cut_share=cut_share,
+            before=lambda: (hub.kill(), hub.start(plant)),
+        )
+    found = check(outcome.ledger)
+    print(f"\n{plant}: { {kind: len(each) for kind, each in found.items()} }")
+
+    assert found.get("lost")
