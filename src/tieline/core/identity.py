@@ -10,6 +10,7 @@ from tieline.core import directory, ids
 from tieline.core.budget import Budget
 from tieline.core.caller import Caller, Origin
 from tieline.store.schema.accounts import agents, members, tokens
+from tieline.store.schema.oauth import oauth_secrets
 from tieline.store.sql import Row
 from tieline.store.transaction import Transaction
 
@@ -17,6 +18,8 @@ ACCESS = "access"
 """The topic signalled when a token or a membership ends."""
 
 USE_STAMP_SECONDS = 600
+OAUTH_PREFIX = "tla_"
+"""Starts an OAuth access token, which stands for a row of `tokens` for a while."""
 
 _VALID = (
     directory.AGENTS.add_columns(
@@ -36,6 +39,11 @@ _VALID = (
 )
 _BY_DIGEST = _VALID.where(tokens.c.digest == bindparam("digest"))
 _BY_ID = _VALID.where(tokens.c.id == bindparam("id"))
+_BY_ACCESS_TOKEN = _VALID.join(oauth_secrets, oauth_secrets.c.token_id == tokens.c.id).where(
+    oauth_secrets.c.digest == bindparam("digest"), oauth_secrets.c.expires_at > bindparam("now")
+)
+_ISSUED = select(tokens.c.id).where(tokens.c.digest == bindparam("digest"))
+_ISSUED_BY_OAUTH = select(oauth_secrets.c.token_id).where(oauth_secrets.c.digest == bindparam("digest"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +74,14 @@ def not_signed_in() -> Refused:
 
 
 def authenticate(tx: Transaction, token: str) -> Grant | None:
-    return _grant(tx.one(_BY_DIGEST, digest=digest(token), now=tx.now))
+    statement = _BY_ACCESS_TOKEN if token.startswith(OAUTH_PREFIX) else _BY_DIGEST
+    return _grant(tx.one(statement, digest=digest(token), now=tx.now))
+
+
+def token_id_of(tx: Transaction, secret: str) -> int | None:
+    """The token that a secret was issued for, whether or not it is still good."""
+    found: int | None = tx.value(_ISSUED, digest=digest(secret)) or tx.value(_ISSUED_BY_OAUTH, digest=digest(secret))
+    return found
 
 
 def grant_of(tx: Transaction, token_id: int) -> Grant | None:

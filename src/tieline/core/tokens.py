@@ -29,7 +29,9 @@ _TOKENS = (
 )
 _OF_USER = _TOKENS.where(agents.c.user_id == bindparam("user"))
 _BY_ID = _TOKENS.where(tokens.c.id == bindparam("id"))
-_BY_DIGEST = _TOKENS.where(tokens.c.digest == bindparam("digest"))
+_GOOD = _OF_USER.where(
+    tokens.c.revoked_at.is_(None), tokens.c.expires_at.is_(None) | (tokens.c.expires_at > bindparam("now"))
+)
 _FIRST_ADMIN = select(users).where(users.c.admin).order_by(users.c.id).limit(1)
 
 
@@ -40,9 +42,10 @@ def issue(
     by: int | None,
     label: str | None = None,
     seconds: float | None = None,
+    until: float | None = None,
     audience: str | None = None,
 ) -> NewToken:
-    """A new token for an agent, or for a person if `agent` is their mailbox."""
+    """A new token for an agent, or for a person if `agent` is their mailbox. It ends by `until` at the latest."""
     tx.lock(directory.realm(agent))
     secret = f"tl_{secrets.token_urlsafe(32)}"
     token_id = tx.insert(
@@ -52,15 +55,32 @@ def issue(
         label=one_line(label, 80) if label else None,
         audience=audience,
         created_at=tx.now,
-        expires_at=tx.now + min(seconds, LONGEST_SECONDS) if seconds else None,
+        expires_at=sooner(tx.now + min(seconds, LONGEST_SECONDS), until) if seconds else until,
     )
     row = tx.one(_BY_ID, id=token_id)
-    audit.record(tx, by, "token.create", agent.user_id, _named(row))
+    audit.record(tx, by, "token.create", agent.user_id, _named(row) + (f" ({row.label})" if row.label else ""))
     return NewToken(secret, _shown(row))
+
+
+def access_until(caller: Caller) -> float | None:
+    """When the caller's own token ends. What they make with it ends no later, or its expiry would mean nothing."""
+    until: float | None = caller.agent.expires_at
+    return until
+
+
+def sooner(moment: float, limit: float | None) -> float:
+    return moment if limit is None else min(moment, limit)
+
+
+def good_ones(tx: Transaction, user_id: int) -> list[Row]:
+    """A user's tokens that are neither revoked nor expired."""
+    return tx.all(_GOOD, user=user_id, now=tx.now)
 
 
 def create(tx: Transaction, caller: Caller, command: CreateToken) -> NewToken:
     me = user_id = caller.agent.user_id
+    if command.expires_seconds == 0:
+        raise Refused("bad_argument", "`expires_seconds` is 0. Give a lifetime, or leave it out for no end.")
     if command.user and ids.tidy(command.user) != caller.agent.user:
         if not caller.agent.admin:
             raise Refused("forbidden", "Only the hub's administrator makes tokens for another user. Ask them.")
@@ -71,7 +91,7 @@ def create(tx: Transaction, caller: Caller, command: CreateToken) -> NewToken:
         agent = accounts.ensure_agent(tx, project, user_id, command.agent)
     else:
         agent = directory.mailbox(tx, user_id)
-    return issue(tx, agent, by=me, label=command.label, seconds=command.expires_seconds)
+    return issue(tx, agent, by=me, label=command.label, seconds=command.expires_seconds, until=access_until(caller))
 
 
 def list_tokens(tx: Transaction, caller: Caller, command: ListTokens) -> Tokens:
@@ -80,22 +100,21 @@ def list_tokens(tx: Transaction, caller: Caller, command: ListTokens) -> Tokens:
 
 
 def revoke(tx: Transaction, caller: Caller, command: RevokeToken) -> TokenInfo:
-    number = ids.number("k?", command.id)
-    row = tx.one(_BY_ID, id=number) if number else tx.one(_BY_DIGEST, digest=identity.digest(command.id.strip()))
+    row = tx.one(_BY_ID, id=ids.number("k?", command.id) or identity.token_id_of(tx, command.id.strip()))
     if row is None or not (caller.agent.admin or row.user_id == caller.agent.user_id):
         raise Refused("not_found", "You have no such token. `tieline token list` shows yours, with ids such as k3.")
     return withdraw(tx, row.id, by=caller.agent.user_id)
 
 
-def withdraw(tx: Transaction, token_id: int, *, by: int | None) -> TokenInfo:
+def withdraw(tx: Transaction, token_id: int, *, by: int | None, why: str = "") -> TokenInfo:
     """Revoke a token, and hurry its open waits, which then find it gone."""
+    tx.lock(directory.realm(tx.one(_BY_ID, id=token_id)))
     row = tx.one(_BY_ID, id=token_id)
     if row.revoked_at is None:
-        tx.lock(directory.realm(row))
         tx.update(tokens, row.id, revoked_at=tx.now)
         tx.signal(presence.topic(row.agent_id))
         tx.signal(identity.ACCESS)
-        audit.record(tx, by, "token.revoke", row.user_id, _named(row))
+        audit.record(tx, by, "token.revoke", row.user_id, _named(row) + (why and f": {why}"))
     return _shown(tx.one(_BY_ID, id=token_id))
 
 

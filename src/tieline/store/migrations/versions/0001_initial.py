@@ -52,6 +52,26 @@ def upgrade() -> None:
         sa.UniqueConstraint("agent_id", "key", name=op.f("uq_calls_agent_id_key")),
     )
     op.create_table(
+        "notify_targets",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("last_message", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notify_targets")),
+        sa.UniqueConstraint("digest", name=op.f("uq_notify_targets_digest")),
+    )
+    op.create_table(
+        "oauth_clients",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("redirect_uris", sa.Text(), nullable=False),
+        sa.Column("secret_digest", sa.Text(), nullable=True),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("approved_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_oauth_clients")),
+    )
+    op.create_table(
         "projects",
         sa.Column("id", ID, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -64,6 +84,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
         sa.UniqueConstraint("identity", name=op.f("uq_projects_identity")),
         sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
+    )
+    op.create_table(
+        "sign_in_failures",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("window_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("tried", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in_failures")),
+        sa.UniqueConstraint("address", name=op.f("uq_sign_in_failures_address")),
     )
     op.create_table(
         "signals",
@@ -162,6 +191,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("project_id", "path", "session_id", name=op.f("pk_edits")),
     )
     op.create_table(
+        "invitations",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("projects", sa.Text(), nullable=False),
+        sa.Column("inviter_id", ID, nullable=False),
+        sa.Column("created_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("expires_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("access_until", sa.Double(), nullable=True),
+        sa.Column("cancelled_at", sa.Double(), nullable=True),
+        sa.Column("accepted_at", sa.Double(), nullable=True),
+        sa.Column("accepted_key", sa.Text(), nullable=True),
+        sa.Column("token_id", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["inviter_id"], ["users.id"], name=op.f("fk_invitations_inviter_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_invitations")),
+        sa.UniqueConstraint("digest", name=op.f("uq_invitations_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_invitations_name"), "invitations", ["name"], unique=False)
+    op.create_table(
         "items",
         sa.Column("id", ID, nullable=False),
         sa.Column("project_id", ID, nullable=False),
@@ -244,6 +293,57 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "files",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("remove_at", sa.Double(), nullable=True),
+        sa.Column("project_id", ID, nullable=False),
+        sa.Column("agent_id", ID, nullable=False),
+        sa.Column("user_id", ID, nullable=False),
+        sa.Column("path", sa.Text(), nullable=True),
+        sa.Column("stamp", sa.BigInteger(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("mime_type", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("call", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_files_agent_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_files_project_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_files_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_files")),
+        sa.UniqueConstraint("key", name=op.f("uq_files_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_files_call",
+        "files",
+        ["call"],
+        unique=False,
+        sqlite_where=sa.text("call IS NOT NULL"),
+        postgresql_where=sa.text("call IS NOT NULL"),
+    )
+    op.create_index(op.f("ix_files_created_at"), "files", ["created_at"], unique=False)
+    op.create_index(
+        "ix_files_remove_at",
+        "files",
+        ["remove_at"],
+        unique=False,
+        sqlite_where=sa.text("remove_at IS NOT NULL"),
+        postgresql_where=sa.text("remove_at IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_files_stamp",
+        "files",
+        ["stamp"],
+        unique=False,
+        sqlite_where=sa.text("stamp IS NOT NULL"),
+        postgresql_where=sa.text("stamp IS NOT NULL"),
+    )
+    op.create_index(op.f("ix_files_user_id_size"), "files", ["user_id", "size"], unique=False)
+    op.create_table(
         "item_events",
         sa.Column("id", ID, nullable=False),
         sa.Column("project_id", ID, nullable=False),
@@ -293,6 +393,53 @@ def upgrade() -> None:
         "ix_messages_thread_id",
         "messages",
         ["thread_id", "id"],
+        unique=False,
+        sqlite_where=sa.text("thread_id IS NOT NULL"),
+        postgresql_where=sa.text("thread_id IS NOT NULL"),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("agent_id", ID, nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("session_key", sa.Text(), nullable=False),
+        sa.Column("thread_id", sa.BigInteger(), nullable=True),
+        sa.Column("cause", sa.BigInteger(), nullable=False),
+        sa.Column("subject", sa.BigInteger(), nullable=False),
+        sa.Column("runner", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("confirmed", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("lapsed", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("lease_until", sa.Double(), nullable=True),
+        sa.Column("parked", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("ended_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_runs_agent_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_runs_agent_id_id"), "runs", ["agent_id", "id"], unique=False)
+    op.create_index(
+        "ix_runs_lease_until",
+        "runs",
+        ["lease_until"],
+        unique=False,
+        sqlite_where=sa.text("lease_until IS NOT NULL"),
+        postgresql_where=sa.text("lease_until IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_runs_parked",
+        "runs",
+        ["parked"],
+        unique=False,
+        sqlite_where=sa.text("parked IS NOT NULL"),
+        postgresql_where=sa.text("parked IS NOT NULL"),
+    )
+    op.create_index(op.f("ix_runs_session_id"), "runs", ["session_id"], unique=False)
+    op.create_index(
+        "ix_runs_thread_id",
+        "runs",
+        ["thread_id", "agent_id"],
         unique=False,
         sqlite_where=sa.text("thread_id IS NOT NULL"),
         postgresql_where=sa.text("thread_id IS NOT NULL"),
@@ -480,6 +627,61 @@ def upgrade() -> None:
         postgresql_where=sa.text("unpin_at IS NOT NULL"),
     )
     op.create_table(
+        "file_links",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("token_id", ID, nullable=False),
+        sa.Column("method", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.BigInteger(), nullable=True),
+        sa.Column("stamp", sa.BigInteger(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("mime_type", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("fk_file_links_token_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_file_links")),
+    )
+    op.create_index(op.f("ix_file_links_expires_at"), "file_links", ["expires_at"], unique=False)
+    op.create_index(
+        "ix_file_links_stamp",
+        "file_links",
+        ["stamp"],
+        unique=False,
+        sqlite_where=sa.text("stamp IS NOT NULL"),
+        postgresql_where=sa.text("stamp IS NOT NULL"),
+    )
+    op.create_index(op.f("ix_file_links_token_id"), "file_links", ["token_id"], unique=False)
+    op.create_table(
+        "file_mentions",
+        sa.Column("file_id", ID, nullable=False),
+        sa.Column("message_id", ID, nullable=False),
+        sa.ForeignKeyConstraint(["file_id"], ["files.id"], name=op.f("fk_file_mentions_file_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["message_id"], ["messages.id"], name=op.f("fk_file_mentions_message_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("file_id", "message_id", name=op.f("pk_file_mentions")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("ix_file_mentions_message_id"), "file_mentions", ["message_id"], unique=False)
+    op.create_table(
+        "oauth_secrets",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("token_id", ID, nullable=False),
+        sa.Column("client_id", sa.Text(), nullable=False),
+        sa.Column("redirect_uri", sa.Text(), nullable=True),
+        sa.Column("challenge", sa.Text(), nullable=True),
+        sa.Column("access_until", sa.Double(), nullable=True),
+        sa.Column("expires_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("used_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["token_id"], ["tokens.id"], name=op.f("fk_oauth_secrets_token_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_oauth_secrets")),
+        sa.UniqueConstraint("digest", name=op.f("uq_oauth_secrets_digest")),
+    )
+    op.create_index(op.f("ix_oauth_secrets_token_id"), "oauth_secrets", ["token_id"], unique=False)
+    op.create_table(
         "sign_ins",
         sa.Column("id", ID, nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -492,5 +694,23 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name=op.f("uq_sign_ins_digest")),
     )
     op.create_index(op.f("ix_sign_ins_token_id"), "sign_ins", ["token_id"], unique=False)
+    op.create_table(
+        "notify_outbox",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("target_id", ID, nullable=False),
+        sa.Column("delivery_id", ID, nullable=False),
+        sa.Column("attempts", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("due_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["delivery_id"], ["deliveries.id"], name=op.f("fk_notify_outbox_delivery_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["target_id"], ["notify_targets.id"], name=op.f("fk_notify_outbox_target_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_notify_outbox")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_notify_outbox_delivery_id"), "notify_outbox", ["delivery_id"], unique=False)
+    op.create_index(op.f("ix_notify_outbox_target_id_due_at"), "notify_outbox", ["target_id", "due_at"], unique=False)
     for statement in SEARCH[op.get_bind().dialect.name]:
         op.get_bind().exec_driver_sql(statement)

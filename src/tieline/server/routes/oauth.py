@@ -1,0 +1,36 @@
+"""OAuth 2.1, for MCP clients that cannot be given a header."""
+
+import functools
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+
+from tieline.server import auth
+from tieline.server.oauth import consent, discovery, endpoints
+from tieline.server.routes import exchange_of
+from tieline.service.hub import Hub
+from tieline.service.settings.network import Network
+
+
+def install(app: FastAPI, hub: Hub) -> None:
+    if not hub.settings[Network].oauth:
+        return
+
+    async def describe_resource(request: Request) -> Response:
+        path = request.scope["path"].removeprefix(auth.RESOURCE_METADATA)
+        return JSONResponse(discovery.of_resource(auth.base_url(hub, exchange_of(request)), path))
+
+    async def describe_server(request: Request) -> Response:
+        return JSONResponse(discovery.of_server(auth.base_url(hub, exchange_of(request))))
+
+    async def call(endpoint: endpoints.Endpoint, request: Request) -> Response:
+        return await endpoints.answer(endpoint, hub, exchange_of(request))
+
+    for path in ("", *auth.MCP_PATHS):
+        app.add_route(auth.RESOURCE_METADATA + path, describe_resource, ["GET"])
+    app.add_route(discovery.SERVER_METADATA, describe_server, ["GET"])
+    app.add_route(discovery.AUTHORIZE, functools.partial(consent.show, hub), ["GET"])
+    app.add_route(discovery.AUTHORIZE, functools.partial(consent.decide, hub), ["POST"])
+    app.add_route(discovery.REGISTER, functools.partial(call, endpoints.register), ["POST"])
+    app.add_route(discovery.TOKEN, functools.partial(call, endpoints.token), ["POST"])
+    app.add_route(discovery.REVOKE, functools.partial(call, endpoints.revoke), ["POST"])

@@ -1,0 +1,43 @@
+"""Accepting an invitation, which is the one call that a person makes before they have a token."""
+
+from urllib.parse import unquote
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+
+from tieline.contract import wire
+from tieline.contract.codec import encode
+from tieline.contract.refusals import Refused
+from tieline.contract.teams import ACCEPT_ROUTE, JOIN_PATH
+from tieline.core import teams_invitations
+from tieline.server import auth
+from tieline.server.console import pages
+from tieline.server.routes import exchange_of
+from tieline.service.hub import Hub
+
+BODY_BYTES = 1024
+
+
+def install(app: FastAPI, hub: Hub) -> None:
+    async def accept(request: Request) -> Response:
+        exchange = exchange_of(request)
+        await exchange.body(BODY_BYTES)
+        code, key = auth.bearer(exchange), exchange.header(wire.IDEMPOTENCY)
+        machine = unquote(exchange.header(wire.MACHINE) or "")
+        if code:
+            if joined := await hub.database.run(lambda tx: teams_invitations.accept(tx, code, machine, key)):
+                answer = {"result": encode(joined), "news": None, "offer": None}
+                return JSONResponse(answer, headers={"Cache-Control": "no-store"})
+            await auth.failed(hub, exchange, code)
+        raise Refused("unauthorized", "This hub knows no such invitation. Check the link, or ask for a new one.")
+
+    async def explain(request: Request) -> Response:
+        """For whoever clicks the link. The code is in its fragment, so a visit or a chat's preview cannot use it up."""
+        text = (
+            "Copy this page's whole address. On the machine where your coding agents run, install Tieline and run "
+            "`tieline join 'ADDRESS'`. The link works once."
+        )
+        return pages.notice("Join this hub", text)
+
+    app.add_route(wire.API + ACCEPT_ROUTE, accept, ["POST"])
+    app.add_route(JOIN_PATH, explain, ["GET"])
