@@ -97,6 +97,14 @@ def test_a_chosen_port_that_is_taken_is_explained_and_the_bridge_recovers(own_de
     assert own_desk.hub["url"].endswith(f":{port}")
 
 
+def test_when_the_default_port_is_taken_the_hub_moves(own_desk):
+    with contextlib.ExitStack() as holding:
+        with contextlib.suppress(OSError):  # then it is taken already
+            holding.enter_context(socket.create_server((wire.DEFAULT_HOST, wire.DEFAULT_PORT)))
+        own_desk.run("who", env={"TIELINE_PORT": None})
+    assert not own_desk.hub["url"].endswith(f":{wire.DEFAULT_PORT}")
+
+
 def test_an_older_hub_that_tieline_started_is_replaced(own_desk):
     own_desk.agents("claude")
     own_desk.run("send", "claude", "from before the upgrade")

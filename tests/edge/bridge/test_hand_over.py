@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.support.desk import DEADLINE, Pipe
+from tests.support.desk import DEADLINE, Pipe, until
 from tests.support.scripted_hub import ScriptedHub, result
 from tieline.contract import wire
 
@@ -76,6 +76,14 @@ def test_a_hub_that_hangs_delays_one_hook_and_not_every_one(hub, own_desk):
     for _ in range(3):
         assert window.call("hook", session_id="s", hook_event_name="PostToolUse", tool_name="Read") == ""
     assert sum(seen.path.endswith("sessions/hook") for seen in hub.seen) == 1
+
+
+def test_the_watch_starts_once_the_client_names_its_conversation(hub, own_desk):
+    window = own_desk.bridge("codex", "--client", "codex")
+    window.text(window.begin("inbox", meta={"threadId": "t-1"}))
+    watch = until(lambda: [seen for seen in hub.seen if seen.path.endswith("sessions/watch")], "a watch")[0]
+    [call] = [seen for seen in hub.seen if seen.path.endswith("tools/call")]
+    assert "t-1" in watch.headers[wire.SESSION] == call.headers[wire.SESSION]
 
 
 def test_a_wait_holds_up_nothing_and_reports_progress(hub, own_desk):

@@ -7,6 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.desk import DEADLINE, TIELINE, until
+from tests.support.scripted_hub import unused_port
 
 CHANNEL = "notifications/claude/channel"
 
@@ -58,6 +59,30 @@ def test_a_cancelled_wait_swallows_nothing(desk):
     desk.run("send", "backend", "still here")
     assert "still here" in backend.call("lists")
     assert backend.unread == []
+
+
+def test_an_ask_rides_out_the_restart_of_a_hub_elsewhere_and_is_sent_once(own_desk):
+    url = f"http://127.0.0.1:{unused_port()}"
+
+    def serve():
+        hub = own_desk.start("serve", "--port", url.rpartition(":")[2])
+        until((own_desk.data / "hub.json").exists, "the hub")
+        return hub
+
+    hub = serve()
+    backend, token = own_desk.client("backend"), own_desk.run("token", "create", "frontend").stdout.strip()
+    elsewhere = {"TIELINE_URL": url, "TIELINE_TOKEN": token, "TIELINE_HOME": own_desk.home / "elsewhere"}
+    frontend = own_desk.bridge("frontend", "--max-wait", DEADLINE, env=elsewhere)
+    ask = frontend.begin("ask", to_agent="backend", content="Which port?")
+    [request] = backend.wait(DEADLINE).messages
+
+    hub.terminate()
+    hub.wait(DEADLINE)
+    serve()
+    backend.reply(request.id, "8080")
+    assert frontend.text(ask).startswith("status: completed")
+    assert [message.content for message in backend.log().messages] == ["Which port?", "8080"]
+    assert not elsewhere["TIELINE_HOME"].exists()
 
 
 def test_a_window_is_online_until_it_closes_and_then_its_claim_is_free(desk):
