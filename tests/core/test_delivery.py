@@ -12,8 +12,9 @@ CODE = 'def f(x):\n\treturn "é\\n" + `x`  # ```\r\n'
 
 def unconfirmed(agent, key, route="board/lists", confirm="-"):
     """The messages under a call whose caller has promised to confirm for itself."""
-    news = agent.api.post(route, {wire.IDEMPOTENCY: key, wire.CONFIRM: confirm})["news"]
-    return [(each["content"], each["repeat"]) for each in (news or {"messages": []})["messages"]]
+    answer = agent.api.post(route, {wire.IDEMPOTENCY: key, wire.CONFIRM: confirm})
+    agent.last_offer = answer["offer"]
+    return [(each["content"], each["repeat"]) for each in (answer["news"] or {"messages": []})["messages"]]
 
 
 def test_an_offer_that_nobody_confirms_comes_again_as_a_possible_repeat(hub, claude, codex):
@@ -35,13 +36,35 @@ def test_a_later_message_never_overtakes_one_in_flight(claude, codex):
     codex.api.do("sessions/confirm", failed=["a"])
     assert unconfirmed(codex, "c") == [("one", True), ("two", False)]
     claude.send_message("codex", "three")
-    assert unconfirmed(codex, "d", confirm="c") == [("three", False)]
+    assert unconfirmed(codex, "d", confirm=codex.last_offer) == [("three", False)]
 
 
 def test_a_retry_is_offered_what_its_lost_reply_held(claude, codex):
     claude.send_message("codex", "one")
     unconfirmed(codex, "a")
     assert unconfirmed(codex, "a") == [("one", True)]
+
+
+def test_confirming_one_attempt_does_not_confirm_what_only_another_carried(hub, claude, codex):
+    claude.send_message("codex", "one")
+    unconfirmed(codex, "a")
+    arrived = codex.last_offer
+    claude.send_message("codex", "two")
+    assert unconfirmed(codex, "a") == [("one", True), ("two", False)]
+    codex.api.do("sessions/confirm", offers=[arrived])
+    hub.advance(16)
+    assert "two" in codex.lists().news
+
+
+def test_board_changes_and_announcements_in_a_lost_reply_come_again(hub, claude, codex):
+    claude.send_message("codex", "L" * 9_000)
+    key = claude.add("Streak badge").key
+    unconfirmed(codex, "lost")
+    assert codex.recall().news == ""
+    hub.advance(16)
+    assert "did not fit" in (news := codex.recall().news) and key in news
+    hub.advance(16)
+    assert codex.recall().news == ""
 
 
 def test_parallel_calls_never_show_one_message_twice(claude, codex):

@@ -209,6 +209,13 @@ def test_the_human_writes_from_the_shell_and_gets_the_reply(claude, human):
     assert "sam" not in claude.inbox(all_agents=True)
 
 
+def test_a_person_steps_into_a_thread_of_their_own_project_only(hub, claude, codex, human):
+    thread = claude.send_message("codex", "plan", "launch").thread
+    assert human.do("mail/send", to=["codex"], content="Not today", thread=thread)["thread_id"] == thread
+    hub.agent("reviewer", "vault", "maria")
+    assert hub.person("maria", "vault").post("mail/send", to=["reviewer"], content="x", thread=thread)["status"] == 404
+
+
 def test_a_wait_returns_when_mail_arrives_and_running_out_is_ordinary(hub, claude, codex):
     nothing = codex.wait_for_message(0)
     assert not nothing.refused and "No message" in nothing

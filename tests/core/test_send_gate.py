@@ -15,6 +15,13 @@ def test_a_crossing_send_shows_the_unseen_mail_and_keeps_the_text(claude, codex)
     assert codex.send_message(draft="d1").refused
 
 
+def test_the_retry_of_a_gated_send_is_gated_again(claude, codex):
+    claude.send_message("codex", "first")
+    headers = {"Idempotency-Key": "lost", "X-Tieline-Confirm": "-"}
+    first, retry = (codex.api.post("mail/send", headers, to=["claude"], content="crossing") for _ in range(2))
+    assert retry["error"] == first["error"] and retry["news"]["messages"][0]["content"] == "first"
+
+
 def test_a_draft_is_its_writers_alone(claude, codex):
     claude.send_message("codex", "first")
     codex.send_message("claude", "secret")

@@ -17,7 +17,10 @@ class Done:
 
 @dataclass
 class Confirm(Command[Done]):
-    """Report offers that were handed over, and offers that were not and go back to the queue."""
+    """Report offers that were handed over, and offers that were not and go back to the queue.
+
+    A call whose answer never came is named in `failed` by its idempotency key.
+    """
 
     route = "sessions/confirm"
     offers: list[str] = field(default_factory=list)

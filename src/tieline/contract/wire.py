@@ -33,7 +33,7 @@ NEWS = "X-Tieline-News"
 """`off` leaves news out, for a caller that would not show it to the agent."""
 
 IDEMPOTENCY = "Idempotency-Key"
-"""New for each call and the same for its retries; at most 64 characters. It also names the call's offer."""
+"""New for each call and the same for its retries; at most 64 characters."""
 
 CONFIRM = "X-Tieline-Confirm"
 """Comma-separated offers that have been handed over.

@@ -36,8 +36,9 @@ class Caller:
     """Marks the deliveries that this call shows."""
     session: Row = None
     subagent: bool = False
+    key: str = ""
     keyed: bool = False
-    """The call has an idempotency key, so an equal earlier send is not taken for a retry."""
+    """`key` is an idempotency key, so an equal earlier send is not taken for a retry."""
     shown: set[int] = field(default_factory=set)
     offered: bool = False
     read_mail: bool = False

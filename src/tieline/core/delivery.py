@@ -4,10 +4,11 @@ A sender's later message is never offered while an earlier one is unseen, even i
 offer that fails cannot put two messages out of order.
 """
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, bindparam, case, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, case, func, or_, select, union, update
 
 from tieline.contract.mail import Message
 from tieline.core import directory, presence, routing, views
@@ -67,15 +68,19 @@ _OFFER = (
     )
 )
 _IN_OFFERS = one_of(deliveries.c.offer, "offers")
-_BOARD_IN_OFFERS = one_of(sessions.c.board_offer, "offers")
+_NEWS_IN_OFFERS = one_of(sessions.c.news_offer, "offers")
 _OUTSTANDING = select(
-    select(deliveries.c.id).where(_IN_OFFERS).exists() | select(sessions.c.id).where(_BOARD_IN_OFFERS).exists()
+    select(deliveries.c.id).where(_IN_OFFERS).exists() | select(sessions.c.id).where(_NEWS_IN_OFFERS).exists()
 )
 SEEN = {"state": "seen", "offer": None, "digest": case((deliveries.c.kind == "request", deliveries.c.digest))}
 _CONFIRM = update(deliveries).where(_IN_OFFERS).values(**SEEN, changed_at=bindparam("now"))
-_CONFIRM_BOARD = update(sessions).where(_BOARD_IN_OFFERS).values(board_seen=sessions.c.board_offered, board_offer=None)
+_CONFIRM_NEWS = update(sessions).where(_NEWS_IN_OFFERS).values(board_seen=sessions.c.board_offered, news_offer=None)
 _RELEASE = update(deliveries).where(_IN_OFFERS).values(offer=None, repeat=True)
-_RELEASE_BOARD = update(sessions).where(_BOARD_IN_OFFERS).values(board_offer=None)
+_RELEASE_NEWS = update(sessions).where(_NEWS_IN_OFFERS).values(news_offered_at=0)
+_OPEN_OFFERS = union(
+    select(deliveries.c.offer).where(UNSEEN, deliveries.c.offer.is_not(None)),
+    select(sessions.c.news_offer).where(sessions.c.agent_id == bindparam("agent"), sessions.c.news_offer.is_not(None)),
+)
 _STALE = and_(deliveries.c.offer.is_not(None), deliveries.c.offered_at <= bindparam("before"))
 _STALE_OFFERS = select(deliveries.c.agent_id, deliveries.c.offer).where(_STALE).limit(500)
 _REQUEUE = _RELEASE.where(_STALE)
@@ -88,9 +93,19 @@ class Batch:
     """Those among the first `BATCH` that did not fit."""
 
 
+def offer_name(key: str, attempt: str) -> str:
+    return f"{hashlib.blake2b(key.encode(), digest_size=8).hexdigest()}.{attempt}"
+
+
 def in_flight(tx: Transaction, caller: Caller, row: Row) -> bool:
-    """Another call has offered it and may still confirm. A retry of that call is offered it again."""
-    return row.offer is not None and row.offer != caller.offer and tx.now - row.offered_at < tx.limits.offer_seconds
+    return is_pending(tx, caller, row.offer, row.offered_at)
+
+
+def is_pending(tx: Transaction, caller: Caller, offer: str | None, made_at: float) -> bool:
+    """Another call has made this offer and may still confirm it. A retry of that call takes its place."""
+    if offer is None or offer.partition(".")[0] == caller.offer.partition(".")[0]:
+        return False
+    return tx.now - made_at < tx.limits.offer_seconds
 
 
 def showable(tx: Transaction, caller: Caller, *, take_over: bool = False) -> tuple[list[Row], bool]:
@@ -160,12 +175,19 @@ def mark_offered(tx: Transaction, caller: Caller, delivery_ids: list[int]) -> No
         caller.offered = True
 
 
-def settle(tx: Transaction, agent_id: int, keys: list[str], *, handed_over: bool) -> None:
+def offers_of_calls(tx: Transaction, agent_id: int, keys: list[str]) -> list[str]:
+    """The open offers of every attempt that was made under these idempotency keys."""
+    calls = tuple(f"{agent_id}:{offer_name(key, '')}" for key in keys)
+    offers = tx.column(_OPEN_OFFERS, agent=agent_id) if keys else []
+    return [each.partition(":")[2] for each in offers if each.startswith(calls)]
+
+
+def settle(tx: Transaction, agent_id: int, names: list[str], *, handed_over: bool) -> None:
     """Close offers: their messages are seen, or go back to the queue as possible repeats."""
-    offers = [f"{agent_id}:{key}" for key in keys]
+    offers = [f"{agent_id}:{name}" for name in names]
     if not offers or not (tx.writable or tx.value(_OUTSTANDING, offers=offers)):
         return
-    tx.run(_CONFIRM_BOARD if handed_over else _RELEASE_BOARD, offers=offers)
+    tx.run(_CONFIRM_NEWS if handed_over else _RELEASE_NEWS, offers=offers)
     if tx.run(_CONFIRM if handed_over else _RELEASE, offers=offers, now=tx.now):
         tx.signal(presence.topic(agent_id))
 

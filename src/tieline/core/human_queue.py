@@ -2,7 +2,7 @@
 
 from sqlalchemy import bindparam, select, update
 
-from tieline.core import delivery, directory, posting, routing
+from tieline.core import delivery, directory, files, posting, routing
 from tieline.core.caller import Caller
 from tieline.core.posting import Letter, Recipient
 from tieline.store.schema.accounts import agents
@@ -26,7 +26,11 @@ _ASKING = (
 def add(tx: Transaction, user_id: int, letter: Letter, sender: Caller | None = None, about: str | None = None) -> int:
     """Mail stays in the queue until it is answered; anything else, until it is seen or dismissed."""
     to = [Recipient(directory.mailbox(tx, user_id), about=about)]
-    return posting.post(tx, sender.agent if sender else None, sender.session_id if sender else None, to, letter)
+    if sender is None:
+        return posting.post(tx, None, None, to, letter)
+    message_id = posting.post(tx, sender.agent, sender.session_id, to, letter)
+    files.record(tx, message_id, files.readable_in(tx, sender, letter.body))
+    return message_id
 
 
 def close(tx: Transaction, user_id: int, message_id: int) -> None:

@@ -20,6 +20,7 @@ _HEADER_BYTES = 250
 _UNANNOUNCED = (delivery.ROUTED_HERE, ~deliveries.c.announced, deliveries.c.offer.is_(None))
 _NEW = select(deliveries.c.id).where(*_UNANNOUNCED).order_by(deliveries.c.message_id).limit(ANNOUNCED)
 _ANNOUNCE = update(deliveries).where(*_UNANNOUNCED).values(announced=True)
+_UNANNOUNCE = update(deliveries).where(delivery.ROUTED_HERE, deliveries.c.announced).values(announced=False)
 _BY_OTHERS = (
     item_events.c.project_id == bindparam("project"),
     item_events.c.id > bindparam("after"),
@@ -48,20 +49,32 @@ def gather(tx: Transaction, caller: Caller, *, starting: bool = False) -> News |
         briefing = inbox.briefing(tx, caller, count_unseen=starting)
         if briefing.agents or briefing.claims or briefing.unseen or briefing.owed or briefing.awaited:
             news.briefing = briefing
-    _add_board_changes(tx, caller, news)
+
+    # Board changes and announcements have no delivery of their own, so the session holds their one open offer.
+    session = caller.session
+    may_offer = not delivery.is_pending(tx, caller, session.news_offer, session.news_offered_at)
+    if may_offer and session.news_offer:
+        tx.run(_UNANNOUNCE, agent=caller.agent.id, session=session.id)
+        sessions.change(tx, caller, news_offer=None)
+    if may_offer:
+        _add_board_changes(tx, caller, news)
     if not caller.read_mail and not starting:
-        _add_messages(tx, caller, news)
+        _add_messages(tx, caller, news, may_announce=may_offer)
+    if news.board or news.announced or news.more_announced:
+        upto = caller.project.last_event if news.board else caller.session.board_seen
+        sessions.change(tx, caller, news_offer=caller.offer, news_offered_at=tx.now, board_offered=upto)
+        caller.offered = True
     return news or None
 
 
-def _add_messages(tx: Transaction, caller: Caller, news: News) -> None:
+def _add_messages(tx: Transaction, caller: Caller, news: News, may_announce: bool) -> None:
     ready, overflows = delivery.showable(tx, caller)
     if not ready and not overflows:
         return
     room = min(NEWS_BYTES + _HEADER_BYTES, caller.budget.left - ANNOUNCEMENT_BYTES)
     batch = delivery.offer(tx, caller, ready, room, as_news=True)
     news.messages = batch.messages
-    if overflows or any(not row.announced for row in batch.left):
+    if may_announce and (overflows or any(not row.announced for row in batch.left)):
         who = {"agent": caller.agent.id, "session": caller.session_id}
         first = tx.column(_NEW, **who)
         if first:
@@ -74,10 +87,7 @@ def _add_messages(tx: Transaction, caller: Caller, news: News) -> None:
 
 def _add_board_changes(tx: Transaction, caller: Caller, news: News) -> None:
     session, upto = caller.session, caller.project.last_event
-    in_flight = (
-        session.board_offer not in (None, caller.offer) and tx.now - session.board_offered_at < tx.limits.offer_seconds
-    )
-    if upto <= session.board_seen or in_flight:
+    if upto <= session.board_seen:
         return
     span = {"project": caller.project.id, "after": session.board_seen, "upto": upto, "session": session.id}
     events = tx.all(_CHANGES, **span)
@@ -97,5 +107,3 @@ def _add_board_changes(tx: Transaction, caller: Caller, news: News) -> None:
     news.board = caller.budget.take(reversed(latest), min(caller.budget.left // 2, 3_000))[::-1]
     if news.board:
         news.more_board = (tx.value(_ITEMS_CHANGED, **span) if len(events) == 200 else len(changes)) - len(news.board)
-        sessions.change(tx, caller, board_offer=caller.offer, board_offered=upto, board_offered_at=tx.now)
-        caller.offered = True

@@ -11,6 +11,7 @@ from tieline.contract.codec import decode_result, to_json
 from tieline.contract.command import Command
 from tieline.contract.refusals import Refused
 from tieline.core.caller import Caller
+from tieline.core.send_gate import Gated
 from tieline.store.schema.accounts import calls
 from tieline.store.transaction import Transaction
 
@@ -29,13 +30,26 @@ def once(tx: Transaction, caller: Caller, command: Command[R], rule: Callable[[T
     # A retried wait may ask for less time than the first attempt did.
     fields = {name: value for name, value in vars(command).items() if name != "timeout_seconds"}
     digest = hashlib.blake2b(to_json([command.route, fields]).encode(), digest_size=8).hexdigest()
-    key = caller.offer.partition(":")[2]
-    if earlier := tx.one(_EARLIER, agent=caller.agent.id, key=key):
+    if earlier := tx.one(_EARLIER, agent=caller.agent.id, key=caller.key):
         if earlier.digest != digest:
             raise Refused(
                 "conflict", "This Idempotency-Key was used for a different call. Use a new key for each call."
             )
-        return decode_result(command.result_type(), json.loads(earlier.result))
-    result = rule(tx, caller, command)
-    tx.insert(calls, agent_id=caller.agent.id, key=key, digest=digest, result=to_json(result), created_at=tx.now)
+        stored = json.loads(earlier.result)
+        if isinstance(stored, str):
+            raise Gated("unseen_mail", stored)
+        return decode_result(command.result_type(), stored)
+
+    def keep(outcome: object) -> None:
+        tx.insert(
+            calls, agent_id=caller.agent.id, key=caller.key, digest=digest, result=to_json(outcome), created_at=tx.now
+        )
+
+    try:
+        result = rule(tx, caller, command)
+    except Gated as refusal:
+        # The agent's next attempt passes the gate. A retry of this one must not, or the agent would never be stopped.
+        keep(refusal.message)
+        raise
+    keep(result)
     return result

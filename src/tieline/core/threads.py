@@ -4,10 +4,10 @@ from sqlalchemy import bindparam, delete, select, update
 
 from tieline.contract.refusals import Refused
 from tieline.contract.text import one_line, quoted
-from tieline.core import ids
+from tieline.core import directory, ids
 from tieline.core.caller import Caller
-from tieline.store.schema.mail import messages, thread_members, threads
-from tieline.store.sql import Row, one_of
+from tieline.store.schema.mail import archive, messages, thread_members, threads
+from tieline.store.sql import Row, one_of, unindexed
 from tieline.store.transaction import Transaction
 
 TITLE_CHARS = 80
@@ -19,6 +19,12 @@ _SHARED = select(thread_members.c.thread_id).where(
     one_of(thread_members.c.thread_id, "threads"), one_of(thread_members.c.agent_id, "agents")
 )
 _GET = select(threads).where(threads.c.id == bindparam("id"))
+_IN_SIGHT = _GET.where(
+    select(messages.c.id)
+    .join(archive)
+    .where(messages.c.thread_id == threads.c.id, one_of(unindexed(archive.c.realm), "realms"))
+    .exists()
+)
 _MEMBER = (thread_members.c.thread_id == bindparam("thread")) & (thread_members.c.agent_id == bindparam("agent"))
 _MEMBERSHIP = select(thread_members.c.session_id).where(_MEMBER)
 _MOVE = update(thread_members).where(_MEMBER).values(session_id=bindparam("session"))
@@ -38,10 +44,13 @@ def spelled(text: str | None) -> str | None:
 
 
 def mine(tx: Transaction, caller: Caller, text: str) -> list[Row]:
-    """The caller's threads that an id or a slug names, newest first."""
+    """The caller's threads that an id or a slug names, newest first. A person may step into any they can read."""
     number = ids.number("t", text)
     if number is not None:
-        return tx.all(_BY_ID, id=number, agent=caller.agent.id)
+        found = tx.all(_BY_ID, id=number, agent=caller.agent.id)
+        if not found and caller.human:
+            found = tx.all(_IN_SIGHT, id=number, realms=directory.realms_of(tx, caller.agent.user_id))
+        return found
     return tx.all(_BY_SLUG, slug=spelled(text), agent=caller.agent.id)
 
 

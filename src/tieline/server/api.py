@@ -34,7 +34,7 @@ async def serve(hub: Hub, exchange: Exchange, grant: Grant, body: bytes, kind: t
         answer = (
             {"error": {"code": refusal.code, "message": refusal.message}} if refusal else {"result": outcome.result}
         )
-        answer |= {"news": outcome.news, "offer": call.key if call.offered else None}
+        answer |= {"news": outcome.news, "offer": call.offer if call.offered else None}
         if exchange.query.get("text") == "shell":
             answer["text"] = news.reply(outcome, command, wording.Voice("shell"))
         headers = auth.refusal_headers(hub, exchange, refusal) if refusal else None

@@ -3,7 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -75,12 +75,8 @@ class App:
             error = {"code": "not_found", "message": "This route takes only POST. Send the call as a JSON body."}
             return await exchange.respond(405, {"error": error}, {"Allow": "POST"})
         limit = self._file_body if path.startswith(_CARRY_FILES) else self._text_body
-        async with AsyncExitStack() if exchange.is_large else nullcontext() as turn:
-            if turn is not None:
-                await turn.enter_async_context(self._large_bodies)
-            body = await exchange.body(limit)
-            if turn is not None and len(body) <= SMALL_BODY:
-                await turn.aclose()  # It only looked large, and may be a long wait.
+        async with AsyncExitStack() as held:
+            body = await exchange.body(limit, lambda: held.enter_async_context(self._large_bodies))
             if path in self._mcp:
                 return await self._mcp[path].serve(exchange, grant, body)
             return await api.serve(self.hub, exchange, grant, body, self._commands[path])

@@ -7,6 +7,7 @@ from typing import Any
 
 from tieline.contract.mail import News
 from tieline.contract.refusals import Refused
+from tieline.core import delivery
 from tieline.core.caller import Origin
 from tieline.core.identity import Grant
 
@@ -18,7 +19,8 @@ class Call:
     grant: Grant
     origin: Origin
     key: str = field(default_factory=lambda: secrets.token_hex(8))
-    """Names the call's offer. If `keyed`, the caller chose it and repeats it on a retry."""
+    """If `keyed`, the caller chose it and repeats it on a retry."""
+    attempt: str = field(default_factory=lambda: secrets.token_hex(4))
     keyed: bool = False
     confirms: list[str] | None = None
     """Earlier offers that the caller has handed over. None if it does not confirm."""
@@ -33,6 +35,11 @@ class Call:
     cancel_topic: str | None = None
     session_id: str | None = None
     offered: bool = False
+
+    @property
+    def offer(self) -> str:
+        """Each attempt has its own, so that confirming one cannot mark as seen what only another carried."""
+        return delivery.offer_name(self.key, self.attempt)
 
     @classmethod
     def by(cls, grant: Grant, **options: Any) -> "Call":

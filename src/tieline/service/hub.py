@@ -139,8 +139,8 @@ class Hub:
         wants_news = call.news and (session == "active" if with_news is None else with_news)
 
         def job(tx: Transaction) -> Outcome:
-            caller = identity.identify(tx, call.origin, Budget(call.max_bytes, call.as_json), call.key)
-            caller.keyed = call.keyed
+            caller = identity.identify(tx, call.origin, Budget(call.max_bytes, call.as_json), call.offer)
+            caller.key, caller.keyed = call.key, call.keyed
             if call.confirms:
                 delivery.settle(tx, caller.agent.id, call.confirms, handed_over=True)
             sessions.attach(tx, caller, call.origin, session)
@@ -173,7 +173,7 @@ class Hub:
 
             def job(tx: Transaction) -> None:
                 tx.lock(call.grant.realm)
-                delivery.settle(tx, call.grant.agent_id, [call.key], handed_over=reached)
+                delivery.settle(tx, call.grant.agent_id, [call.offer], handed_over=reached)
 
             self.tidy_up(call, self.database.write(job))
 

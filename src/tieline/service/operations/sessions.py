@@ -10,7 +10,9 @@ from tieline.store.transaction import Transaction
 
 def confirm(tx: Transaction, caller: Caller, command: Confirm) -> Done:
     delivery.settle(tx, caller.agent.id, list(map(ids.short_key, command.offers)), handed_over=True)
-    delivery.settle(tx, caller.agent.id, list(map(ids.short_key, command.failed)), handed_over=False)
+    failed = list(map(ids.short_key, command.failed))
+    failed += delivery.offers_of_calls(tx, caller.agent.id, failed)
+    delivery.settle(tx, caller.agent.id, failed, handed_over=False)
     return Done()
 
 

@@ -109,12 +109,12 @@ sessions = Table(
     counter("send_count"),
     counter("board_seen"),
     counter("board_offered"),
-    maybe_words("board_offer"),
-    time("board_offered_at"),
+    maybe_words("news_offer"),  # the unconfirmed offer that carries board changes or announcements
+    time("news_offered_at"),
     Index(None, "agent_id", "live_until"),
     Index(None, "project_id", "live_until"),
     sparse_index("sessions", "live_until"),
-    sparse_index("sessions", "board_offer"),
+    sparse_index("sessions", "news_offer"),
 )
 
 session_keys = Table(

@@ -481,20 +481,12 @@ def upgrade() -> None:
         sa.Column("send_count", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("board_seen", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("board_offered", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
-        sa.Column("board_offer", sa.Text(), nullable=True),
-        sa.Column("board_offered_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("news_offer", sa.Text(), nullable=True),
+        sa.Column("news_offered_at", sa.Double(), server_default=sa.text("0"), nullable=False),
         sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_sessions_agent_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sessions")),
     )
     op.create_index(op.f("ix_sessions_agent_id_live_until"), "sessions", ["agent_id", "live_until"], unique=False)
-    op.create_index(
-        "ix_sessions_board_offer",
-        "sessions",
-        ["board_offer"],
-        unique=False,
-        sqlite_where=sa.text("board_offer IS NOT NULL"),
-        postgresql_where=sa.text("board_offer IS NOT NULL"),
-    )
     op.create_index(
         "ix_sessions_live_until",
         "sessions",
@@ -502,6 +494,14 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("live_until IS NOT NULL"),
         postgresql_where=sa.text("live_until IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_sessions_news_offer",
+        "sessions",
+        ["news_offer"],
+        unique=False,
+        sqlite_where=sa.text("news_offer IS NOT NULL"),
+        postgresql_where=sa.text("news_offer IS NOT NULL"),
     )
     op.create_index(op.f("ix_sessions_project_id_live_until"), "sessions", ["project_id", "live_until"], unique=False)
     op.create_table(
