@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, select
 from tieline.contract.limits import MINUTE
 from tieline.contract.mail import Destination, Sent
 from tieline.contract.refusals import Refused, too_long
-from tieline.core import gate, posting, routing, threads
+from tieline.core import files, gate, posting, routing, threads
 from tieline.core.caller import Caller
 from tieline.core.posting import Letter, Recipient
 from tieline.store.schema.accounts import sessions
@@ -73,11 +73,18 @@ def deliver(
     message_id, thread_id = None, letter.thread_id
     if fresh:
         count_send(tx, caller)
+        named = files.readable_in(tx, caller, letter.body)
         for each in fresh:
             _check_backlog(tx, caller, each)
             if each.outsider:
                 gate.admit(tx, caller, each, letter)
+            if named and not each.takes_files:
+                raise Refused(
+                    "gate_closed",
+                    f"{each.label} does not accept files, and the message names {named[0].path}. Send it without that.",
+                )
         message_id = posting.post(tx, caller.agent, caller.session_id, fresh, letter)
+        files.record(tx, message_id, named)
         for each in fresh:
             if each.held:
                 gate.ask_owner(tx, caller, each, message_id)

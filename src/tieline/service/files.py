@@ -1,0 +1,202 @@
+"""Moving the bytes of files in and out. None of it happens inside a transaction."""
+
+import asyncio
+import binascii
+import hashlib
+import logging
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from tieline.contract.files import StoredFile
+from tieline.contract.refusals import Refused
+from tieline.core import files, files_intake, files_names, files_removal
+from tieline.core.caller import Caller
+from tieline.core.files_intake import Received, Upload
+from tieline.service.call import Call
+from tieline.service.files_spool import Spool
+from tieline.service.files_store import open_blobs
+from tieline.service.hub import Hub
+from tieline.store.files import CHUNK, Missing
+from tieline.store.sql import Row
+from tieline.store.transaction import Transaction
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+ARRIVING_FOR_A_USER = 8
+"""Spools count against no quota, so their number is what bounds them. More uploads wait their turn."""
+
+WRITES_AT_ONCE = 4
+_SPOOLED_AT_ONCE = 1024 * 1024
+
+
+class Depot:
+    """What a hub keeps between calls about files."""
+
+    def __init__(self, hub: Hub) -> None:
+        self.blobs = open_blobs(hub.settings)
+        self.opened_at = hub.database.clock()
+        self.writing = asyncio.Semaphore(WRITES_AT_ONCE)
+        self.turns: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
+        self.suspect: set[str] = set()
+        """The keys of blobs that failed their check when they were last read."""
+
+
+async def as_caller(hub: Hub, call: Call, rule: Callable[[Transaction, Caller], T], effect: str = "reads") -> T:
+    """A step on the way, which has no session and carries no news."""
+    result: T = (await hub.step(call, rule, "none", effect)).unwrap()
+    return result
+
+
+async def store(hub: Hub, call: Call, chunks: AsyncIterator[bytes], upload: Upload) -> StoredFile:
+    """Take in a file. `chunks` is not touched until the upload has passed every check that needs no bytes."""
+    upload.mime_type = files_names.mime_type(upload.mime_type)
+    upload.sha256 = (upload.sha256 or "").strip().lower()
+    if not re.fullmatch("([0-9a-f]{64})?", upload.sha256):
+        raise Refused("bad_argument", "`sha256` must be 64 hex digits. Correct it, or leave it out.")
+    await as_caller(hub, call, lambda tx, caller: files_intake.check_room(tx, caller, upload))
+    async with hub.part(Depot).turns.setdefault(call.grant.user_id, asyncio.Semaphore(ARRIVING_FOR_A_USER)):
+        spool = Spool(hub.settings.home)
+        try:
+            await _fill(spool, chunks, hub.settings.limits.file_bytes)
+            received = await asyncio.to_thread(spool.received, upload)
+        except BaseException:
+            spool.close()
+            raise
+        # The file is whole now. It is kept or cleared away in full, even if the caller leaves.
+        keeping = hub.in_background(_keep(hub, call, upload, received, spool))
+        stored: StoredFile = await asyncio.shield(keeping)
+        return stored
+
+
+async def _fill(spool: Spool, chunks: AsyncIterator[bytes], limit: int) -> None:
+    size, waiting = 0, bytearray()
+    async for chunk in chunks:
+        size += len(chunk)
+        if size > limit:
+            raise files_intake.too_large(size, limit, so_far=True)
+        waiting += chunk
+        if len(waiting) >= _SPOOLED_AT_ONCE:
+            await asyncio.to_thread(spool.add, bytes(waiting))
+            waiting.clear()
+    await asyncio.to_thread(spool.add, bytes(waiting), True)
+
+
+async def _keep(hub: Hub, call: Call, upload: Upload, received: Received, spool: Spool) -> StoredFile:
+    depot, key, written, file = hub.part(Depot), None, False, None
+    try:
+        async with depot.writing:
+            room = await as_caller(hub, call, lambda *job: files_intake.reserve(*job, upload, received), "writes")
+            if isinstance(room, StoredFile):
+                return room
+            key = room
+            await asyncio.to_thread(depot.blobs.put, room, spool.file)
+            written = True
+        file = await as_caller(hub, call, lambda *job: files_intake.finish(*job, upload, room), "writes")
+        return files.shown(file)
+    finally:
+        spool.close()
+        if key and not (file and file.key == key):
+            with suppress(Refused):  # The upkeep finds the row later.
+                await _clear_away(hub, key, written)
+
+
+async def _clear_away(hub: Hub, key: str, written: bool) -> None:
+    """A write that failed may still land, so its row stays for the upkeep to act on."""
+    if await hub.database.write(lambda tx: files_intake.abandon(tx, key)) and written:
+        await _remove(hub, [key])
+
+
+def from_base64(text: str) -> bytes:
+    """Also as a data URL, with line breaks, without padding, or in the alphabet for URLs. Blocks."""
+    found = re.match(r"\s*data:[^,]{0,300};base64,", text)
+    data = text[found.end() if found else 0 :].encode().translate(bytes.maketrans(b"-_", b"+/"), b" \t\r\n")
+    try:
+        return binascii.a2b_base64(data + b"=" * (-len(data) % 4), strict_mode=True)
+    except binascii.Error as error:
+        raise Refused(
+            "bad_argument", f"`file_data` is not base64 ({error}). Encode the file's bytes, or upload it another way."
+        ) from None
+
+
+async def in_pieces(data: bytes) -> AsyncIterator[bytes]:
+    for start in range(0, len(data), CHUNK):
+        yield data[start : start + CHUNK]
+
+
+async def read_part(hub: Hub, file: Row, start: int, count: int) -> bytes:
+    """If the part is the whole file, it is checked."""
+    depot = hub.part(Depot)
+
+    def read() -> bytes:
+        data = depot.blobs.read(file.key, start, count) if count else b""
+        if count == file.size and hashlib.sha256(data).hexdigest() != file.sha256:
+            raise Missing(file.key)
+        return data
+
+    try:
+        return await asyncio.to_thread(read)
+    except Missing:
+        raise damaged(hub, file) from None
+
+
+async def read_all(hub: Hub, file: Row) -> AsyncIterator[bytes]:
+    """The last piece comes only if the SHA-256 is right, so nobody is handed a damaged file whole.
+
+    A download that broke off for that reason is retried, and the retry is refused before its first piece.
+    """
+    depot = hub.part(Depot)
+    if file.key in depot.suspect:
+        async for _ in _checked_pieces(hub, file):
+            pass
+        depot.suspect.discard(file.key)
+    async for piece in _checked_pieces(hub, file):
+        yield piece
+
+
+async def _checked_pieces(hub: Hub, file: Row) -> AsyncIterator[bytes]:
+    digest = hashlib.sha256()
+    for start in range(0, file.size, CHUNK):
+        piece = await read_part(hub, file, start, min(CHUNK, file.size - start))
+        await asyncio.to_thread(digest.update, piece)
+        if start + CHUNK >= file.size and digest.hexdigest() != file.sha256:
+            raise damaged(hub, file)
+        yield piece
+
+
+def damaged(hub: Hub, file: Row) -> Refused:
+    hub.part(Depot).suspect.add(file.key)
+    log.warning("the blob %s is missing from the file store, or fails its SHA-256 check", file.key)
+    return Refused(
+        "conflict", f"The hub's copy of {file.path} is missing or damaged. Ask its owner to upload the file again."
+    )
+
+
+async def tidy(hub: Hub) -> None:
+    """Prune old files, clear away unfinished ones and drop expired links, a small batch at a time."""
+    # One SQLite file has one hub, so whatever was arriving before this one started has no writer any more.
+    dead_since = hub.part(Depot).opened_at if hub.database.name == "SQLite" else 0
+    rules: list[Callable[[Transaction], Any]] = [
+        lambda tx: files_removal.give_up_stranded(tx, dead_since),
+        files_removal.prune_old,
+        files_removal.drop_expired_links,
+    ]
+    for rule in rules:
+        while await hub.database.run(rule, slow=True):
+            await asyncio.sleep(0.01)
+    await remove_due(hub)
+
+
+async def remove_due(hub: Hub) -> None:
+    while keys := await hub.database.read(files_removal.due):
+        await _remove(hub, keys)
+
+
+async def _remove(hub: Hub, keys: list[str]) -> None:
+    for key in keys:
+        await asyncio.to_thread(hub.part(Depot).blobs.delete, key)
+    await hub.database.write(lambda tx: files_removal.forget(tx, keys))

@@ -1,0 +1,31 @@
+"""Files."""
+
+from tieline.contract.files import (
+    CheckRoom,
+    DeleteFile,
+    DescribeFile,
+    LinkFile,
+    ListFiles,
+    OfferUpload,
+    ReadFile,
+    RelayFile,
+    StoreFile,
+)
+from tieline.core import files, files_intake, files_removal
+from tieline.service import files_drivers as drivers
+from tieline.service.files import tidy
+from tieline.service.operations import Chore, Operation
+
+OPERATIONS = [
+    Operation(ReadFile, driver=drivers.read),
+    Operation(DescribeFile, files.describe, session="none"),
+    Operation(LinkFile, driver=drivers.link, session="none"),
+    Operation(CheckRoom, files_intake.room, session="none"),
+    Operation(StoreFile, driver=drivers.store),
+    Operation(OfferUpload, driver=drivers.offer_upload),
+    Operation(RelayFile, driver=drivers.fetch),
+    Operation(ListFiles, files_removal.list_own, who="human", session="none", effect="scans"),
+    Operation(DeleteFile, driver=drivers.delete, who="human", session="none"),
+]
+
+CHORES = [Chore("files", 60, tidy)]
