@@ -1,0 +1,73 @@
+"""`tieline runner`."""
+
+import time
+import unicodedata
+from contextlib import suppress
+
+import click
+
+from tieline.cli import common
+from tieline.contract.refusals import Refused
+
+_TIME_LIMIT = 3_000
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--agent", metavar="NAME", help="The agent to start; by default the client's, or TIELINE_TOKEN's.")
+@click.option("--client", metavar="NAME", help="Start claude or codex, headless. Flags after -- are passed on to it.")
+@click.option(
+    "--time-limit",
+    "--timeout",
+    type=common.SECONDS,
+    default=_TIME_LIMIT,
+    metavar="SECONDS",
+    help=f"End a run that takes longer; by default {_TIME_LIMIT}.",
+)
+@click.option("--project", metavar="NAME", help="The project; by default this repository's.")
+@common.url_option
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+def runner(
+    agent: str | None, client: str | None, time_limit: float, project: str | None, command: tuple[str, ...]
+) -> None:
+    """Start a stopped agent in this folder when a request or mail comes for it.
+
+    A COMMAND is run without a shell. It reads the message on standard input, and what it prints is its answer.
+
+    \b
+    Example:
+      tieline runner --agent backend --client claude -- --permission-mode acceptEdits
+      tieline runner --agent tests -- ./run-tests.sh
+    """
+    from tieline.edge import credentials
+    from tieline.edge.runner import programs
+    from tieline.edge.runner.loop import Runner
+
+    if not (client or command):
+        raise click.UsageError("Say what to start: --client NAME, or a command after --.")
+    if client and client not in (known := programs.startable()):
+        raise click.UsageError(f"--client takes {' or '.join(known)}. Give any other program as a command after --.")
+    if client and command and not command[0].startswith("-"):
+        raise click.UsageError("Give --client or a command, not both. With --client, only its flags may follow --.")
+    if not time_limit:
+        raise click.UsageError("--time-limit must be more than 0.")
+    program = programs.Client(client, command) if client else programs.Command(command)
+
+    transport = credentials.connect(agent, client=None if agent else client, project=project, url=common.hub_url())
+    me = transport.result("accounts/me")["self"]
+    if me["human"]:
+        raise click.UsageError("Name the agent that this command stands for, with --agent NAME.")
+    if agent and _as_the_hub_spells(agent) != me["name"]:
+        raise Refused(
+            "conflict", f"TIELINE_TOKEN stands for {me['name']}, not {agent}. Unset it, or leave out --agent."
+        )
+    Runner(transport, me["name"], program, time_limit, _say).serve()
+
+
+def _as_the_hub_spells(name: str) -> str:
+    return "-".join(unicodedata.normalize("NFC", name).lower().split())
+
+
+def _say(text: str) -> None:
+    """A closed terminal or a full disk must not end a run."""
+    with suppress(OSError):
+        common.echo(f"{time.strftime('%H:%M:%S')} {text}")

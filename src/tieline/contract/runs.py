@@ -1,0 +1,86 @@
+"""What a runner says to the hub. Nothing here names a program, a flag or a client's conversation."""
+
+from dataclasses import dataclass, field
+
+from tieline.contract.command import Command
+from tieline.contract.mail import Message
+from tieline.contract.sessions import Done
+
+_LEFT_OUT = "\n[… the middle is left out: it was too long …]\n"
+
+
+@dataclass
+class Run:
+    id: int
+    session_key: str
+    """The run's `X-Tieline-Session`. A follow-up has the key of the run that it follows."""
+    message: Message
+    """What started the run."""
+    answers: str
+    """The message that the run should answer. For a follow-up, that is the request which is still open."""
+    max_chars: int
+    """The longest answer that the hub takes."""
+    context: list[Message] = field(default_factory=list)
+    """The exchange so far, oldest first, for a program that does not remember it."""
+
+
+@dataclass
+class Taken:
+    run: Run | None = None
+    held_up: str | None = None
+    """Why a message that is waiting starts nothing."""
+
+
+@dataclass
+class TakeRun(Command[Taken]):
+    """A runner's long poll for work. It makes the agent `available`.
+
+    `runner` is new for each runner process. Until `runs/keep` confirms a run, every take by that runner gives it again.
+    `place` is the same for runners that share their conversations, and gives them a head start on follow-ups.
+    """
+
+    route = "runs/take"
+    runner: str
+    place: str = ""
+    timeout_seconds: float = 50
+
+
+@dataclass
+class Kept:
+    stop: str | None = None
+    """Why the run should be ended now."""
+
+
+@dataclass
+class KeepRun(Command[Kept]):
+    """Renew a run's lease, and wait for a reason to stop it. Call it once before starting anything."""
+
+    route = "runs/keep"
+    run: int
+    timeout_seconds: float = 10
+
+
+@dataclass
+class EndRun(Command[Done]):
+    """Report a run's end. Unless it has replied, `output` is its answer, or `error` the cause of its failure."""
+
+    route = "runs/end"
+    run: int
+    output: str = ""
+    error: str | None = None
+
+
+@dataclass
+class StopRunner(Command[Done]):
+    """The runner is going away. A run that it took and never confirmed goes back to the queue."""
+
+    route = "runs/leave"
+    runner: str
+
+
+def shortened(text: str, most: int) -> str:
+    """At most `most` characters: the start and the end, and a line that says so."""
+    if len(text) <= most:
+        return text
+    half = (most - len(_LEFT_OUT)) // 2
+    return text[:half] + _LEFT_OUT + text[-half:] if half > 0 else text[:most]

@@ -1,0 +1,1 @@
+"""`tieline runner`: starts a stopped agent when a message comes for it."""

@@ -1,0 +1,159 @@
+"""The process that stands between a runner and one run, so that the run's processes end even if the runner is killed.
+
+It reads a line of JSON (`argv`, `prompt`, `seconds`) and starts the command. When the command exits, its time is up or
+this process's standard input closes, it ends all that is left of the run and prints a `process.Exit` as JSON.
+"""
+
+import codecs
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import IO, Any
+
+import psutil
+
+from tieline.edge.decoding import decode
+
+GRACE_SECONDS = 3
+_SURVEY_SECONDS = 2
+_HEAD_BYTES = 256 * 1024
+_TAIL_BYTES = 2 * 1024 * 1024
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Capture(threading.Thread):
+    """Reads a pipe to its end, and keeps only the start and the end of what came."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        super().__init__(daemon=True)
+        self._pipe = pipe
+        self._head, self._tail = bytearray(), bytearray()
+        self._dropped = False
+        self.start()
+
+    def run(self) -> None:
+        while chunk := self._pipe.read(65_536):
+            room = _HEAD_BYTES - len(self._head)
+            self._head += chunk[:room]
+            self._tail += chunk[room:]
+            if len(self._tail) > _TAIL_BYTES:
+                del self._tail[:-_TAIL_BYTES]
+                self._dropped = True
+
+    def text(self) -> str:
+        self.join(GRACE_SECONDS)
+        gap = b"\n[the middle is left out]\n" if self._dropped else b""
+        data = bytes(self._head) + gap + bytes(self._tail)
+        try:
+            return decode(data)
+        except ValueError:
+            return data.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
+
+
+class Family:
+    """The run's processes.
+
+    Linux hands orphans to this process, and on Windows they stay in its job. Elsewhere one that has left both its
+    parent and the process group is known only if a survey saw it before.
+    """
+
+    def __init__(self) -> None:
+        self._known: set[psutil.Process] = set()
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+        elif sys.platform == "win32":
+            from tieline.edge.runner import windows_job
+
+            windows_job.enter()
+
+    def survey(self) -> list[psutil.Process]:
+        self._known = set(filter(_lives, self._known | set(psutil.Process().children(recursive=True))))
+        return list(self._known)
+
+    def end(self, leader: int) -> None:
+        """Ask each to stop, then kill those that have not, and any that they start meanwhile."""
+        for force in (False, True):
+            deadline, told = time.monotonic() + GRACE_SECONDS, set[psutil.Process]()
+            while (living := self.survey()) and time.monotonic() < deadline:
+                for process in set(living) - told:
+                    with suppress(psutil.Error):
+                        process.kill() if force else process.terminate()
+                told.update(living)
+                time.sleep(0.02)
+        if sys.platform not in ("win32", "linux"):
+            with suppress(OSError):
+                os.killpg(leader, signal.SIGKILL)
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return False
+
+
+def keep(argv: list[str], prompt: str, seconds: float) -> dict[str, Any]:
+    over, family = threading.Event(), Family()
+    signalled: list[int] = []
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda number, _: signalled.append(number))
+    pipe = subprocess.PIPE
+    try:
+        child = subprocess.Popen(argv, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+    except (OSError, ValueError) as error:
+        return {"ended": "unstarted", "stderr": getattr(error, "strerror", None) or str(error)}
+    assert child.stdin and child.stdout and child.stderr
+    stdout, stderr = Capture(child.stdout), Capture(child.stderr)
+
+    def end_after(wait: Any, *arguments: object) -> None:
+        wait(*arguments)
+        over.set()
+
+    threading.Thread(target=_feed, args=(child.stdin, prompt.encode(errors="replace")), daemon=True).start()
+    threading.Thread(target=end_after, args=(_reap, child), daemon=True).start()
+    threading.Thread(target=end_after, args=(os.read, 0, 1), daemon=True).start()
+    deadline, survey_at = time.monotonic() + seconds, 0.0
+    while not over.wait(0.1) and not signalled and time.monotonic() < deadline:
+        if time.monotonic() > survey_at:
+            family.survey()
+            survey_at = time.monotonic() + _SURVEY_SECONDS
+
+    code = child.returncode
+    ended = "exited" if code is not None else "stopped" if over.is_set() or signalled else "timeout"
+    family.end(child.pid)
+    return {"ended": ended, "code": code, "stdout": stdout.text(), "stderr": stderr.text()}
+
+
+def _reap(child: subprocess.Popen[bytes]) -> None:
+    """Wait for the command. Orphans that came to this process are reaped too, or they would seem to live on."""
+    if sys.platform == "linux":
+        while (found := os.wait())[0] != child.pid:
+            pass
+        child.returncode = os.waitstatus_to_exitcode(found[1])
+    child.wait()
+
+
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    """A command need not read its prompt."""
+    with suppress(OSError), pipe:
+        while data:
+            data = data[pipe.write(data) :]
+
+
+def main() -> None:
+    with suppress(OSError):
+        if (order := sys.stdin.buffer.readline()).endswith(b"\n"):
+            print(json.dumps(keep(**json.loads(order))), flush=True)
+    # Threads are still parked in reads, which an orderly exit would trip over.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""One run's process, as the runner sees it through its keeper."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+_OUT_OF_REACH_OF_CTRL_C = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+
+
+@dataclass
+class Exit:
+    ended: Literal["exited", "timeout", "stopped", "unstarted"]
+    code: int | None = None
+    stdout: str = ""
+    stderr: str = ""
+
+    def fault(self, program: str, seconds: float) -> str | None:
+        """What went wrong, if anything did."""
+        if self.ended == "unstarted":
+            return f"{program} could not be started"
+        if self.ended == "timeout":
+            return f"{program} reached the runner's time limit of {seconds:g} s, and was ended"
+        if self.ended == "stopped":
+            return f"{program} was stopped"
+        if self.code and self.code < 0:
+            return f"{program} was killed by signal {-self.code} ({signal.strsignal(-self.code)})"
+        return f"{program} exited with code {self.code}" if self.code else None
+
+
+class Launcher:
+    """Starts processes for one run, one after another. Any thread may `stop` them."""
+
+    def __init__(self, environment: Mapping[str, str], seconds: float) -> None:
+        self.seconds = seconds
+        self.stopped_for: str | None = None
+        self._environment = environment
+        self._keeper: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def run(self, argv: list[str], prompt: str) -> Exit:
+        """Return once every process of the command is gone."""
+        order = json.dumps({"argv": argv, "prompt": prompt, "seconds": self.seconds}).encode() + b"\n"
+        with self._lock:
+            if self.stopped_for:
+                return Exit("stopped")
+            try:
+                keeper = self._keeper = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "tieline.edge.runner.keeper"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=self._environment,
+                    start_new_session=True,
+                    creationflags=_OUT_OF_REACH_OF_CTRL_C,
+                )
+            except OSError as error:
+                return Exit("unstarted", stderr=error.strerror or str(error))
+            assert keeper.stdin and keeper.stdout
+            with suppress(OSError):
+                keeper.stdin.write(order)
+                keeper.stdin.flush()
+        with keeper.stdout:
+            report = keeper.stdout.read()
+        self._let_go()
+        code = keeper.wait()
+        try:
+            return Exit(**json.loads(report))
+        except ValueError:
+            return Exit("stopped", stderr=f"The process that watched over it ended with code {code}.")
+
+    def stop(self, reason: str) -> None:
+        self.stopped_for = self.stopped_for or reason
+        self._let_go()
+
+    def _let_go(self) -> None:
+        with self._lock, suppress(OSError):
+            if self._keeper and self._keeper.stdin:
+                self._keeper.stdin.close()
