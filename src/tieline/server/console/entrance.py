@@ -3,7 +3,9 @@
 from fastapi import Request, Response
 
 from tieline.core import sign_in
+from tieline.server import auth
 from tieline.server.console import access, pages
+from tieline.server.routes import exchange_of
 from tieline.service.hub import Hub
 
 _BAD_LINK = "That link has been used or has expired. Each works once, within 10 minutes."
@@ -24,6 +26,8 @@ async def by_form(hub: Hub, request: Request) -> Response:
 async def _enter(hub: Hub, request: Request, code: str) -> Response:
     secret = await hub.database.run(lambda tx: sign_in.redeem(tx, code)) if code else None
     if secret is None and await access.visitor(hub, request) is None:
+        if code:
+            await auth.failed(hub, exchange_of(request), code)
         return pages.render("sign_in.html", status=401 if code else 200, problem=_BAD_LINK if code else None)
     response = pages.redirect("/")
     access.return_to_page(hub, request, response)

@@ -1,9 +1,15 @@
 """What templates may call."""
 
 import re
+import zlib
 from typing import Any
 
 from markupsafe import Markup, escape
+
+from tieline.contract.text import one_line, plural
+from tieline.server.console import markdown, settings
+
+_TONES = ("teal", "info", "plum", "warn", "good", "bad")
 
 
 def ticks(text: str) -> Markup:
@@ -11,5 +17,32 @@ def ticks(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-FILTERS: dict[str, Any] = {"ticks": ticks}
-GLOBALS: dict[str, Any] = {}
+def ago(age: str) -> str:
+    return "just now" if age.endswith("s") else f"{age} ago"
+
+
+def tone(name: str) -> str:
+    """An agent's colour, the same on every page."""
+    return _TONES[zlib.crc32(_bare(name).encode()) % len(_TONES)]
+
+
+def initials(name: str) -> str:
+    words = re.findall(r"[^\W_]+", _bare(name)) or ["?"]
+    return (words[0][0] + words[-1][0] if len(words) > 1 else words[0][:2]).capitalize()
+
+
+def _bare(name: str) -> str:
+    """`claude` for `sara's claude@api`."""
+    return name.lstrip("@").partition("@")[0].rpartition(" ")[2]
+
+
+FILTERS: dict[str, Any] = {
+    "ago": ago,
+    "initials": initials,
+    "markdown": markdown.render,
+    "one_line": one_line,
+    "plural": plural,
+    "setup_command": settings.setup_command,
+    "ticks": ticks,
+    "tone": tone,
+}

@@ -43,7 +43,7 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
     )
     templates.filters.update(filters.FILTERS)
-    templates.globals.update(filters.GLOBALS, asset=assets.url)
+    templates.globals["asset"] = assets.url
     return templates
 
 

@@ -5,7 +5,10 @@ from collections.abc import Awaitable, Callable
 from fastapi import FastAPI, Request, Response
 
 from tieline.contract.refusals import Refused
-from tieline.server.console import assets, entrance, pages
+from tieline.server import auth
+from tieline.server.console import actions, assets, entrance, live, pages, screens, settings
+from tieline.server.console.shell import page
+from tieline.server.routes import exchange_of
 from tieline.service.hub import Hub
 
 Handler = Callable[[Hub, Request], Awaitable[Response]]
@@ -17,10 +20,21 @@ def install(app: FastAPI, hub: Hub) -> None:
             try:
                 return await handler(hub, request)
             except Refused as refusal:
-                return pages.notice("That did not work", refusal.message, refusal.status)
+                response = pages.notice("That did not work", refusal.message, refusal.status)
+                if refusal.code == "rate_limited":
+                    response.headers.update(auth.refusal_headers(hub, exchange_of(request), refusal))
+                return response
 
         app.add_api_route(path, serve, methods=[method], include_in_schema=False, name=handler.__name__)
 
+    add("GET", "/", page(screens.now))
+    add("GET", "/for-you", page(screens.for_you))
+    add("GET", "/conversations", page(screens.conversations))
+    add("GET", "/board", page(screens.board))
+    add("GET", "/settings", page(settings.settings))
+    add("GET", "/console/events", live.events)
+    add("GET", "/console/file", screens.file)
+    add("POST", "/console/do/{route:path}", actions.act)
     add("GET", "/sign-in", entrance.by_link)
     add("POST", "/sign-in", entrance.by_form)
     add("POST", "/sign-out", entrance.leave)

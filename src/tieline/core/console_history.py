@@ -1,0 +1,155 @@
+"""Conversations as a person reads them: a page at a time, from the archive, marking nothing seen."""
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import bindparam, func, select
+
+from tieline.contract.mail import Message
+from tieline.contract.refusals import Refused
+from tieline.contract.text import duration
+from tieline.core import directory, views
+from tieline.core.caller import Caller
+from tieline.store.schema.mail import archive, deliveries, messages, threads
+from tieline.store.sql import Row, matches, one_of, unindexed
+from tieline.store.transaction import Transaction
+
+PAGE = 40
+THREADS = 30
+LOOK_BACK = 5_000
+"""How many of a realm's messages one page of threads is drawn from."""
+
+NEWEST = 2**62
+
+_IN_REALM = (archive.c.realm == bindparam("realm"), archive.c.message_id < bindparam("before"))
+_VISIBLE = (
+    select(archive.c.realm)
+    .where(archive.c.message_id == messages.c.id, one_of(unindexed(archive.c.realm), "realms"))
+    .exists()
+)
+_MINE = select(messages.c.id).where(messages.c.id < bindparam("before"), _VISIBLE).limit(bindparam("most"))
+_IN_THREAD = _MINE.where(messages.c.thread_id == bindparam("thread")).order_by(messages.c.id.desc())
+_SENT = _MINE.where(messages.c.sender_id == bindparam("agent")).order_by(messages.c.id.desc())
+_RECEIVED = (
+    _MINE.join(deliveries, deliveries.c.message_id == messages.c.id)
+    .where(deliveries.c.agent_id == bindparam("agent"), deliveries.c.state == bindparam("state"))
+    .order_by(deliveries.c.message_id.desc())
+)
+_ONE = select(messages.c.id).where(messages.c.id == bindparam("id"), _VISIBLE)
+_TITLES = select(messages.c.id, messages.c.title).where(one_of(messages.c.id, "ids"), messages.c.title.is_not(None))
+
+_FLOOR = select(archive.c.message_id).where(*_IN_REALM).order_by(archive.c.message_id.desc()).limit(1).offset(LOOK_BACK)
+_later, _filed = messages.alias("later"), archive.alias("filed")
+_HAS_LATER = (
+    select(_later.c.id)
+    .where(_later.c.thread_id == messages.c.thread_id, _later.c.id > messages.c.id)
+    .where(
+        select(_filed.c.realm)
+        .where(_filed.c.message_id == _later.c.id, one_of(unindexed(_filed.c.realm), "realms"))
+        .exists()
+    )
+    .exists()
+)
+_LAST_OF_THREADS = (
+    select(
+        messages.c.id,
+        messages.c.thread_id,
+        messages.c.created_at,
+        func.substr(messages.c.body, 1, 160).label("start"),
+        threads.c.title,
+        threads.c.resolved_at,
+    )
+    .select_from(archive.join(messages).join(threads, threads.c.id == unindexed(messages.c.thread_id)))
+    .where(*_IN_REALM, archive.c.message_id > bindparam("floor"), ~_HAS_LATER)
+    .order_by(archive.c.message_id.desc())
+    .limit(THREADS + 1)
+)
+
+
+@dataclass
+class Page:
+    messages: list[Message]
+    """Oldest first."""
+    titles: dict[str, str]
+    """By message, for those that an agent gave one."""
+    older: int | None = None
+    """Pass it as `before` for the page before this one."""
+
+
+@dataclass
+class Thread:
+    id: str
+    title: str
+    last_words: str
+    age: str
+    resolved: bool
+
+
+@dataclass
+class Threads:
+    threads: list[Thread]
+    older: int | None
+
+
+@functools.cache
+def _latest(by_words: bool) -> Any:
+    statement = select(archive.c.message_id).where(*_IN_REALM)
+    if by_words:
+        statement = statement.join(messages).where(matches(archive.c.message_id, messages.c.body, "words"))
+    return statement.order_by(archive.c.message_id.desc()).limit(bindparam("most"))
+
+
+def latest(tx: Transaction, caller: Caller, realms: list[int], before: int, query: str = "") -> Page:
+    """The newest messages in `realms`; with a query, those in which all of its words occur."""
+    if query and not re.search(r"[^\W_]", query):
+        return Page([], {})
+    words = {"words": tx.search_terms(query)} if query else {}
+    statement, values = _latest(bool(query)), {"before": before, "most": PAGE + 1, **words}
+    return _page(tx, caller, [each for realm in realms for each in tx.column(statement, realm=realm, **values)])
+
+
+def of_thread(tx: Transaction, caller: Caller, thread_id: int, before: int) -> Page:
+    realms = directory.realms_of(tx, caller.agent.user_id)
+    found = tx.column(_IN_THREAD, thread=thread_id, realms=realms, before=before, most=PAGE + 1)
+    if not found:
+        raise Refused("not_found", f"There is no thread t{thread_id} in your projects.")
+    return _page(tx, caller, found)
+
+
+def of_agent(tx: Transaction, caller: Caller, agent: Row, before: int) -> Page:
+    """What an agent of one of the caller's projects sent and received."""
+    values = {"agent": agent.id, "realms": [agent.project_id], "before": before, "most": PAGE + 1}
+    received = [each for state in ("queued", "seen") for each in tx.column(_RECEIVED, state=state, **values)]
+    return _page(tx, caller, tx.column(_SENT, **values) + received)
+
+
+def one(tx: Transaction, caller: Caller, number: int) -> Page:
+    found = tx.column(_ONE, id=number, realms=directory.realms_of(tx, caller.agent.user_id))
+    if not found:
+        raise Refused("not_found", f"There is no message m{number} in your projects.")
+    return _page(tx, caller, found)
+
+
+def _page(tx: Transaction, caller: Caller, numbers: list[int]) -> Page:
+    newest = sorted(set(numbers), reverse=True)
+    page = newest[:PAGE]
+    return Page(
+        views.with_receipts(tx, caller, page, directory.realms_of(tx, caller.agent.user_id)),
+        {f"m{row.id}": row.title for row in tx.all(_TITLES, ids=page)},
+        page[-1] if len(newest) > PAGE else None,
+    )
+
+
+def recent_threads(tx: Transaction, realms: list[int], before: int) -> Threads:
+    """Threads by their last message, newest first."""
+    floor = max((tx.value(_FLOOR, realm=realm, before=before) or 0 for realm in realms), default=0)
+    values = {"realms": realms, "before": before, "floor": floor}
+    found = {row.id: row for realm in realms for row in tx.all(_LAST_OF_THREADS, realm=realm, **values)}
+    rows = [found[number] for number in sorted(found, reverse=True)]
+    shown = [
+        Thread(f"t{row.thread_id}", row.title, row.start, duration(tx.now - row.created_at), bool(row.resolved_at))
+        for row in rows[:THREADS]
+    ]
+    return Threads(shown, rows[THREADS - 1].id if len(rows) > THREADS else floor + 1 if floor else None)

@@ -1,0 +1,91 @@
+"""An agent's Markdown as HTML that holds no markup of its own, loads nothing, and links only to the web and to mail."""
+
+import functools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+LONGEST_CODE = 20_000
+LONGEST_LINE = 400
+"""Longer code is not highlighted, since some lexers take quadratic time."""
+
+_LANGUAGES = """bash c c++ console cpp cs csharp css dart diff docker dockerfile elixir go graphql haskell html http ini
+java javascript js json jsx kotlin lua make makefile php proto ps1 py python rb rs ruby rust scala scss sh shell sql
+swift terraform toml ts tsx typescript xml yaml zig zsh"""
+_SAFE_LINK = re.compile(r"(https?://[^\s/]|mailto:)", re.IGNORECASE)
+_BARE_LINK = re.compile(r"(https?://[^\s<>\"'/][^\s<>\"']*[^\s<>\"'.,;:!?)\]])")
+_OPEN_LINK = Markup('<a href="{0}" title="{0}" target="_blank" rel="noopener noreferrer nofollow">')
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return bool(_SAFE_LINK.match(url))
+
+
+@functools.lru_cache(maxsize=128)
+def render(text: str) -> Markup:
+    return Markup(_parser().render(text, {"in_link": False}))
+
+
+@functools.cache
+def _parser() -> MarkdownIt:
+    parser = _Parser("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+    # Text that merely looks like a link's definition would vanish from the page.
+    parser.disable("reference")
+    for name, rule in {"text": _text, "link_open": _link, "link_close": _link, "image": _image}.items():
+        parser.add_render_rule(name, rule)
+    for name in ("fence", "code_block"):
+        parser.add_render_rule(name, _code)
+    for name in ("th_open", "td_open"):
+        parser.add_render_rule(name, _cell)
+    # A message's headings are not the page's. What scrolls must take the keyboard's focus.
+    fixed = {"heading_open": '<p class="heading">', "heading_close": "</p>", "table_open": '<table tabindex="0">'}
+    for name, html in fixed.items():
+        parser.add_render_rule(name, lambda *arguments, html=html: html)
+    return parser
+
+
+def _text(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
+    parts = [tokens[at].content] if env["in_link"] else _BARE_LINK.split(tokens[at].content)
+    return "".join(_linked(part, part) if place % 2 else escape(part) for place, part in enumerate(parts))
+
+
+def _link(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
+    href = str(tokens[at].attrGet("href") or "")
+    env["in_link"] = tokens[at].nesting == 1
+    return "</a>" if not env["in_link"] else str(_OPEN_LINK.format(href)) if href else "<a>"
+
+
+def _image(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
+    """Loading an image would tell its server what the agent wanted it to know."""
+    source, words = str(tokens[at].attrGet("src") or ""), f"[image: {tokens[at].content or 'untitled'}]"
+    return str(escape(words)) if env["in_link"] or not source else _linked(source, words)
+
+
+def _linked(url: str, words: str) -> str:
+    return f"{_OPEN_LINK.format(url)}{escape(words)}</a>"
+
+
+def _cell(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
+    """The Content-Security-Policy allows no style attribute."""
+    side = str(tokens[at].attrGet("style") or "").rpartition(":")[2]
+    return f'<{tokens[at].tag} class="{side}">' if side in ("center", "right") else f"<{tokens[at].tag}>"
+
+
+def _code(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
+    code, language = tokens[at].content, tokens[at].info.strip().lower().partition(" ")[0].replace("yml", "yaml")
+    modest = len(code) <= LONGEST_CODE and max(map(len, code.split("\n"))) <= LONGEST_LINE
+    html = _highlighted(code, language) if modest and language in _LANGUAGES.split() else escape(code)
+    return f'<pre tabindex="0"><code>{html}</code></pre>'
+
+
+def _highlighted(code: str, language: str) -> str:
+    from pygments import highlight
+    from pygments.formatters.html import HtmlFormatter
+    from pygments.lexers import get_lexer_by_name
+
+    return highlight(code, get_lexer_by_name(language, stripnl=False), HtmlFormatter(nowrap=True, classprefix="t-"))

@@ -1,0 +1,116 @@
+"""Now, For you, Conversations and Board: what each reads before its template is filled."""
+
+from collections import Counter
+from typing import Any, get_args
+
+from fastapi import Request, Response
+
+from tieline.contract.board import Column, Lists
+from tieline.contract.codec import coerce
+from tieline.contract.files import StoredFile
+from tieline.contract.gate import ListGate
+from tieline.contract.humans import Questions
+from tieline.contract.refusals import Refused
+from tieline.contract.text import quoted
+from tieline.core import claims, console_board, console_history, console_now, directory, files, ids, listing
+from tieline.core.caller import Caller
+from tieline.server.console import access, graph
+from tieline.server.console.shell import Shell
+from tieline.server.routes.files import download
+from tieline.service.hub import Hub
+from tieline.store.transaction import Transaction
+
+AGENTS = 100
+ENTRIES = 25
+CARDS = 25
+CARDS_OF_ONE_COLUMN = 100
+COLUMNS: tuple[Column, ...] = ("free", "blocked", "claimed", "done")
+
+
+async def now(shell: Shell) -> Response:
+    seen = await shell.read(lambda tx, caller: console_now.overview(tx, caller, shell.project_ids(tx, caller)))
+    offset = shell.number("offset")
+    return await shell.render(
+        "now.html",
+        agents=seen.agents[offset : offset + AGENTS],
+        paging=(offset, AGENTS, len(seen.agents)),
+        tally=Counter(each.presence for each in seen.agents),
+        stuck=sum(bool(each.trouble) for each in seen.agents),
+        drawings=graph.draw(seen.waits),
+        conflicts=seen.conflicts,
+    )
+
+
+async def for_you(shell: Shell) -> Response:
+    offset = shell.number("offset")
+    queue = await shell.ask(Questions(ENTRIES, offset))
+    at_gate = any(each.kind == "gate" for each in queue.questions)
+    held = {f"@{each.user}": each.held for each in (await shell.ask(ListGate())).connections} if at_gate else {}
+    named = await shell.read(lambda tx, caller: _files(tx, caller, [each.id for each in queue.questions]))
+    paging = (offset, ENTRIES, queue.total)
+    return await shell.render("for_you.html", entries=queue.questions, held=held, files=named, paging=paging)
+
+
+async def conversations(shell: Shell) -> Response:
+    query, thread, address, message = (shell.text(name) for name in ("q", "thread", "agent", "message"))
+    before, threads_before = (shell.number(name, console_history.NEWEST) for name in ("before", "threads_before"))
+
+    def look(tx: Transaction, caller: Caller) -> dict[str, Any]:
+        projects = shell.project_ids(tx, caller)
+        realms = projects if shell.project else [*projects, directory.realm(caller.agent)]
+        agents = directory.in_projects(tx, projects)
+        addresses = console_now.addresses(caller, agents)
+        if message:
+            page = console_history.one(tx, caller, ids.message_number(message))
+        elif thread:
+            page = console_history.of_thread(tx, caller, ids.number("t", thread) or 0, before)
+        elif address:
+            agent = next((each for each in agents if addresses[each.id] == address), None)
+            if agent is None:
+                raise Refused("not_found", f"There is no agent {quoted(address)} in your projects.")
+            page = console_history.of_agent(tx, caller, agent, before)
+        else:
+            page = console_history.latest(tx, caller, realms, before, query)
+        return {
+            "page": page,
+            "files": _files(tx, caller, [each.id for each in page.messages]),
+            "threads": console_history.recent_threads(tx, realms, threads_before),
+            "addresses": list(addresses.values()),
+            "claimed": [item for each in projects for item in claims.in_project(tx, each)][:AGENTS],
+        }
+
+    seen = await shell.read(look)
+    # In a thread, the box writes to the agent that spoke last.
+    speakers = [each.from_agent for each in seen["page"].messages if each.speaker == "peer"]
+    to = address or (speakers[-1] if speakers and (thread or message) else "")
+    return await shell.render(
+        "conversations.html", **seen, query=query, thread=thread, agent=address, message=message, to=to
+    )
+
+
+async def file(hub: Hub, request: Request) -> Response:
+    visitor = await access.need_visitor(hub, request)
+    return await download(hub, visitor.call(), coerce("path", str, request.query_params.get("path", "")))
+
+
+def _files(tx: Transaction, caller: Caller, message_ids: list[str]) -> dict[str, list[StoredFile]]:
+    named = files.named_in(tx, caller, [ids.message_number(each) for each in message_ids])
+    return {f"m{number}": its for number, its in named.items()}
+
+
+async def board(shell: Shell) -> Response:
+    if not shell.project_names:
+        return await shell.render("board.html", project=None)
+    project, query, key, offset = shell.project_names[0], shell.text("q"), shell.text("item"), shell.number("offset")
+    only = next((name for name in get_args(Column) if name == shell.text("column")), None)
+
+    def look(tx: Transaction, caller: Caller) -> dict[str, Any]:
+        if only:
+            lanes = [console_board.lane(tx, caller, only, query, offset, CARDS_OF_ONE_COLUMN)]
+        else:
+            lanes = [console_board.lane(tx, caller, name, query, 0, CARDS) for name in COLUMNS]
+        return {"lanes": lanes, "board": listing.lists(tx, caller, Lists(key=key, limit=1))}
+
+    seen = await shell.read(look, project)
+    paging = (offset, CARDS_OF_ONE_COLUMN, seen["lanes"][0].total)
+    return await shell.render("board.html", **seen, project=project, query=query, only=only, paging=paging)
