@@ -1,16 +1,10 @@
-import datetime
 import io
-import ipaddress
-import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.scripted_hub import ScriptedHub, refusal, response, result, unused_port
+from tests.support.scripted_hub import ScriptedHub, refusal, response, result, self_signed, unused_port
 from tieline import Refused
 from tieline.client.address import Address
 from tieline.client.transport import Cancel, Cancelled, Transport, Unreachable
@@ -135,20 +129,7 @@ def test_files_arrive_whole_after_a_broken_first_try():
 
 
 def test_a_private_authority_is_trusted_only_when_named(tmp_path):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=hub")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    (tmp_path / "ca.pem").write_bytes(certificate.public_bytes(pem))
-    (tmp_path / "key.pem").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
+    tls = self_signed(tmp_path)
     with ScriptedHub(lambda seen: result({"ok": True}), tls=tls) as hub:
         with pytest.raises(Refused, match="not trusted.*TIELINE_CA_FILE"):
             Transport(hub.url, "t").result("x")

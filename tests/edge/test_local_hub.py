@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.support.desk import DEADLINE, until
-from tests.support.scripted_hub import ScriptedHub, response, result
+from tests.support.scripted_hub import ScriptedHub, response, result, self_signed
 from tieline import __version__
 from tieline.contract import wire
 
@@ -131,6 +131,18 @@ def test_any_other_hub_of_another_version_is_used_with_a_warning(own_desk, bysta
     assert who.stdout == "nobody here\n"
     assert f"the hub is version {version}" in who.stderr and advice in who.stderr
     assert bystander.poll() is None
+
+
+def test_a_local_hub_that_serves_tls_is_known_by_its_instance_and_not_its_certificate(own_desk, bystander, tmp_path):
+    def script(seen):
+        return response({**HEALTH, "instance": "old"}) if seen.path == "/healthz" else result(text="nobody here")
+
+    with ScriptedHub(script, tls=self_signed(tmp_path)) as hub:
+        leave_address(own_desk, url=hub.url, pid=bystander.pid)
+        (own_desk.data / wire.OWNER_TOKEN).write_text("secret")
+        with lock_held(own_desk):
+            assert own_desk.run("who").stdout == "nobody here\n"
+            assert "not trusted" in own_desk.run("who", "--url", hub.url, env={"TIELINE_TOKEN": "t"}, code=1).stderr
 
 
 def test_a_wait_rides_out_a_crash_and_a_stop_is_not_undone_by_an_idle_bridge(own_desk):

@@ -1,22 +1,10 @@
 """Tokens, projects and agents."""
 
-import re
-
 import click
 
 from tieline.cli import common
 from tieline.contract.refusals import Refused
 from tieline.edge import credentials, repository
-
-_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
-
-
-def _lifetime(ctx: click.Context, parameter: click.Parameter, value: str | None) -> int | None:
-    if value is None:
-        return None
-    if found := re.fullmatch(r"([1-9][0-9]{0,5})([smhd])", value.strip().lower()):
-        return int(found[1]) * _UNITS[found[2]]
-    raise click.BadParameter("write a number and one of s, m, h, d, such as 30d.")
 
 
 @click.group(cls=common.Listing)
@@ -36,7 +24,7 @@ def token() -> None:
 )
 @click.option("--user", metavar="NAME", help="Whose token it is; only an administrator may name another user.")
 @click.option("--label", metavar="TEXT", help="A reminder of where the token is used.")
-@click.option("--expires", metavar="TIME", callback=_lifetime, help="A lifetime such as 12h or 30d.")
+@click.option("--expires", metavar="TIME", callback=common.lifetime, help="A lifetime such as 12h or 30d.")
 @common.url_option
 @common.json_option
 def create(

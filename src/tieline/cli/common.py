@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -21,6 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 Json = dict[str, Any]
 
 _STDIN_BYTES = 8 * 1024 * 1024
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 offset_option = click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Where to continue.")
@@ -35,6 +37,15 @@ class _Seconds(click.FloatRange):
 
 
 SECONDS = _Seconds(0, 86_400)
+
+
+def lifetime(ctx: click.Context, parameter: click.Parameter, value: str | None) -> int | None:
+    """An option's callback: `30d` as seconds."""
+    if value is None:
+        return None
+    if found := re.fullmatch(r"([1-9][0-9]{0,5})([smhd])", value.strip().lower()):
+        return int(found[1]) * _UNITS[found[2]]
+    raise click.BadParameter("write a number and one of s, m, h, d, such as 30d.")
 
 
 class TakesProse(click.Command):

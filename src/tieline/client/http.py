@@ -25,9 +25,13 @@ class NotHttp(OSError):
 
 
 class Connection:
-    """One socket, for one exchange at a time. Any fault of the network is an `OSError`."""
+    """One socket, for one exchange at a time. Any fault of the network is an `OSError`.
 
-    def __init__(self, address: Address, timeout: float, ca_file: str | None = None) -> None:
+    `own` is for a caller that checks the peer's identity itself. The certificate then goes unchecked, provided that
+    the connection does not leave this machine: a hub's certificate names its public host, not its local address.
+    """
+
+    def __init__(self, address: Address, timeout: float, ca_file: str | None = None, own: bool = False) -> None:
         self.address = address
         self.reusable = True
         try:
@@ -40,7 +44,8 @@ class Connection:
         if not address.loopback:
             _notice_silent_loss(self._socket)
         if address.secure:
-            self._socket = _secured(self._socket, address, ca_file)
+            here = self._socket.getsockname()[0] == self._socket.getpeername()[0]
+            self._socket = _secured(self._socket, address, ca_file, verify=not (own and here))
         self._unread = b""
         self._host = address.authority.replace(address.host, host.decode())
 
@@ -204,11 +209,14 @@ def _notice_silent_loss(plain: _socket.socket) -> None:
             continue
 
 
-def _secured(plain: _socket.socket, address: Address, ca_file: str | None) -> _socket.socket:
+def _secured(plain: _socket.socket, address: Address, ca_file: str | None, verify: bool) -> _socket.socket:
     import socket
     import ssl
 
-    context = ssl.create_default_context()
+    context = ssl.create_default_context() if verify else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if not verify:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
     try:
         if ca_file:
             context.load_verify_locations(ca_file)

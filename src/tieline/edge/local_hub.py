@@ -151,7 +151,7 @@ def _reach(timeout: float) -> tuple[LocalHub, Connection]:
     hub = _recorded()
     if hub is None:
         raise ConnectionError("the local hub is still starting")
-    connection = Connection(Address(hub.url), timeout, os.environ.get("TIELINE_CA_FILE"))
+    connection = Connection(Address(hub.url), timeout, os.environ.get("TIELINE_CA_FILE"), own=True)
     try:
         health = health_of(connection.request("GET", "/healthz", {}, b"", timeout))
         if health.get("instance") != hub.instance or not connection.reusable:
