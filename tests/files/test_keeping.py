@@ -218,8 +218,25 @@ def test_old_files_are_pruned_unless_unseen_or_open_mail_names_them(hub, claude,
     assert len(blobs(hub)) == 4 and used(hub) == 20 and not reads(claude, unsent[0])
     gemini.inbox()
     codex.reply(waiting.id, resolve=True)
-    hub.advance()
+    hub.advance(HOUR)
+    assert reads(gemini, unseen), "whoever has just seen a path can still fetch the file"
+    hub.advance(DAY)
     assert {each["path"] for each in hub.owner.do("files/list")["files"]} == {asked, young}
+
+
+def test_a_blob_that_cannot_be_removed_holds_up_no_other(hub, claude):
+    store(claude)
+    (stuck,) = blobs(hub)
+    stuck.unlink()
+    stuck.mkdir()
+    store(claude)
+    hub.advance(91 * DAY)
+    hub.advance(60)
+    assert blobs(hub) == [] and used(hub) == 0
+    stuck.rmdir()
+    stuck.touch()
+    hub.advance(60)
+    assert blobs(hub) == []
 
 
 @needs.sqlite_only

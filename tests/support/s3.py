@@ -6,6 +6,7 @@ import secrets
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -91,6 +92,9 @@ def server(folder):
     finally:
         process.kill()
         process.wait()
+        for name, port in ports.items():
+            # SeaweedFS has no setting for where these go.
+            Path(f"/tmp/seaweedfs-{name.partition('.')[0]}-grpc-{port}.sock").unlink(missing_ok=True)
 
 
 def _takes_writes(endpoint):

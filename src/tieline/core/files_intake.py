@@ -146,7 +146,9 @@ def new_path(tx: Transaction, caller: Caller, name: str) -> tuple[int, str]:
 
 
 def _call(caller: Caller, upload: Upload) -> str | None:
-    return str(upload.link.digest) if upload.link else caller.offer if caller.keyed else None
+    if upload.link:
+        return str(upload.link.digest)
+    return f"{caller.agent.id}:{caller.key}" if caller.keyed else None
 
 
 def _earlier(tx: Transaction, caller: Caller, upload: Upload, sha256: str | None = None) -> Row:

@@ -1,8 +1,8 @@
 """Deleting and pruning files. A file is first marked gone; its blob and then its row are removed afterwards."""
 
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import bindparam, delete, func, select, update
 
-from tieline.contract.files import DeleteFile, FileList, ListFiles, StoredFile
+from tieline.contract.files import DeleteFile, FileList, ListFiles
 from tieline.contract.limits import DAY
 from tieline.contract.refusals import Refused
 from tieline.core import directory, files, files_intake, routing
@@ -22,14 +22,21 @@ _AWAITED = (
     select(deliveries.c.id)
     .join_from(file_mentions, deliveries, deliveries.c.message_id == file_mentions.c.message_id)
     .where(file_mentions.c.file_id == table.c.id)
-    .where(deliveries.c.state.in_(["queued", "held"]) | deliveries.c.owed.in_(routing.OWING))
+    .where(
+        deliveries.c.state.in_(["queued", "held"])
+        | deliveries.c.owed.in_(routing.OWING)
+        | (deliveries.c.changed_at > bindparam("lately"))
+    )
     .exists()
 )
 _PLACE = select(table.c.id, table.c.project_id)
 _OLD = _PLACE.where(table.c.created_at < bindparam("before"), files.STORED, ~_AWAITED)
 _OLD = _OLD.order_by(table.c.created_at).limit(BATCH)
 _STRANDED = _PLACE.where(table.c.remove_at <= bindparam("before"), table.c.state == "arriving").limit(BATCH)
-_DUE = select(table.c.key).where(table.c.remove_at <= bindparam("now"), table.c.state == "gone").limit(BATCH)
+_DUE = select(table.c.key).where(table.c.remove_at <= bindparam("now"), table.c.state == "gone")
+_DUE = _DUE.order_by(table.c.remove_at).limit(BATCH)
+_POSTPONE = update(table).where(table.c.key == bindparam("failed"), table.c.state == "gone")
+_POSTPONE = _POSTPONE.values(remove_at=bindparam("until"))
 _FORGET = delete(table).where(one_of(table.c.key, "keys"), table.c.state == "gone")
 _SPEND_LINK = delete(file_links).where(file_links.c.stamp == bindparam("stamp"), file_links.c.path == bindparam("path"))
 _EXPIRED = select(file_links.c.digest).where(file_links.c.expires_at <= bindparam("now")).limit(500)
@@ -44,32 +51,36 @@ def list_own(tx: Transaction, caller: Caller, command: ListFiles) -> FileList:
     return FileList(list(map(files.shown, page)), tx.value(_TOTAL, **mine), used, tx.limits.quota_bytes)
 
 
-def delete_own(tx: Transaction, caller: Caller, command: DeleteFile) -> StoredFile:
+def delete_own(tx: Transaction, caller: Caller, command: DeleteFile) -> Row:
     file = files.need(tx, caller, command.path)
     if file.user_id != caller.agent.user_id:
         raise Refused("forbidden", "Only the user who stored a file, or whose agent did, may delete it. Ask them.")
     tx.lock(file.project_id)
     tx.run(_SPEND_LINK, stamp=file.stamp, path=file.path)
     _mark_gone(tx, file)
-    return files.shown(file)
+    return file
 
 
 def prune_old(tx: Transaction) -> int:
-    """One batch of the files past their age that no unseen, held or open message names."""
-    return _mark_all(tx, _OLD, tx.now - tx.limits.file_days * DAY) if tx.limits.file_days else 0
+    """One batch of the files past their age that no unseen, held or open message names.
+
+    Whoever has just been shown a path still has a day in which to fetch the file.
+    """
+    age = tx.limits.file_days * DAY
+    return _mark_all(tx, _OLD, before=tx.now - age, lately=tx.now - min(age, DAY)) if age else 0
 
 
 def give_up_stranded(tx: Transaction, dead_since: float = 0) -> int:
     """One batch of what a dead hub left arriving. All that began before `dead_since` is known to be such."""
-    return _mark_all(tx, _STRANDED, max(tx.now, dead_since + files_intake.ARRIVAL_SECONDS))
+    return _mark_all(tx, _STRANDED, before=max(tx.now, dead_since + files_intake.ARRIVAL_SECONDS))
 
 
-def _mark_all(tx: Transaction, statement: Statement, before: float) -> int:
-    projects = {each.project_id for each in tx.all(statement, before=before)}
+def _mark_all(tx: Transaction, statement: Statement, **times: float) -> int:
+    projects = {each.project_id for each in tx.all(statement, **times)}
     if not projects:
         return 0
     tx.lock(*projects)
-    found = [each for each in tx.all(statement, before=before) if each.project_id in projects]
+    found = [each for each in tx.all(statement, **times) if each.project_id in projects]
     for file in found:
         _mark_gone(tx, file)
     return len(found)
@@ -84,8 +95,12 @@ def due(tx: Transaction) -> list[str]:
     return tx.column(_DUE, now=tx.now)
 
 
-def forget(tx: Transaction, keys: list[str]) -> None:
-    tx.run(_FORGET, keys=keys)
+def forget(tx: Transaction, keys: list[str], failed: str | None) -> None:
+    """Drop the rows of blobs that were removed. One that could not be goes to the back of the line."""
+    if keys:
+        tx.run(_FORGET, keys=keys)
+    if failed:
+        tx.run(_POSTPONE, failed=failed, until=tx.now)
 
 
 def drop_expired_links(tx: Transaction) -> int:

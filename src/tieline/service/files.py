@@ -6,7 +6,9 @@ import hashlib
 import logging
 import re
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -44,6 +46,11 @@ class Depot:
         self.turns: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
         self.suspect: set[str] = set()
         """The keys of blobs that failed their check when they were last read."""
+        self._threads = ThreadPoolExecutor(2 * WRITES_AT_ONCE, "files")
+
+    async def off_loop(self, work: Callable[[], T]) -> T:
+        """In threads of its own, so that a store that hangs holds up nothing but files."""
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
 
 async def as_caller(hub: Hub, call: Call, rule: Callable[[Transaction, Caller], T], effect: str = "reads") -> T:
@@ -90,13 +97,13 @@ async def _keep(hub: Hub, call: Call, upload: Upload, received: Received, spool:
     depot, key, written, file = hub.part(Depot), None, False, None
     try:
         async with depot.writing:
-            room = await as_caller(hub, call, lambda *job: files_intake.reserve(*job, upload, received), "writes")
+            room = await as_caller(hub, call, partial(files_intake.reserve, upload=upload, file=received), "writes")
             if isinstance(room, StoredFile):
                 return room
             key = room
-            await asyncio.to_thread(depot.blobs.put, room, spool.file)
+            await depot.off_loop(partial(depot.blobs.put, room, spool.file))
             written = True
-        file = await as_caller(hub, call, lambda *job: files_intake.finish(*job, upload, room), "writes")
+        file = await as_caller(hub, call, partial(files_intake.finish, upload=upload, key=room), "writes")
         return files.shown(file)
     finally:
         spool.close()
@@ -108,7 +115,7 @@ async def _keep(hub: Hub, call: Call, upload: Upload, received: Received, spool:
 async def _clear_away(hub: Hub, key: str, written: bool) -> None:
     """A write that failed may still land, so its row stays for the upkeep to act on."""
     if await hub.database.write(lambda tx: files_intake.abandon(tx, key)) and written:
-        await _remove(hub, [key])
+        await remove(hub, [key])
 
 
 def from_base64(text: str) -> bytes:
@@ -139,7 +146,7 @@ async def read_part(hub: Hub, file: Row, start: int, count: int) -> bytes:
         return data
 
     try:
-        return await asyncio.to_thread(read)
+        return await depot.off_loop(read)
     except Missing:
         raise damaged(hub, file) from None
 
@@ -188,15 +195,21 @@ async def tidy(hub: Hub) -> None:
     for rule in rules:
         while await hub.database.run(rule, slow=True):
             await asyncio.sleep(0.01)
-    await remove_due(hub)
+    while (keys := await hub.database.read(files_removal.due)) and await remove(hub, keys):
+        pass
 
 
-async def remove_due(hub: Hub) -> None:
-    while keys := await hub.database.read(files_removal.due):
-        await _remove(hub, keys)
-
-
-async def _remove(hub: Hub, keys: list[str]) -> None:
+async def remove(hub: Hub, keys: list[str]) -> bool:
+    """Remove the blobs of files that are gone, and then their rows. False if the store failed on one."""
+    depot, failed = hub.part(Depot), None
+    removed: list[str] = []
     for key in keys:
-        await asyncio.to_thread(hub.part(Depot).blobs.delete, key)
-    await hub.database.write(lambda tx: files_removal.forget(tx, keys))
+        try:
+            await depot.off_loop(partial(depot.blobs.delete, key))
+        except Refused as refusal:
+            log.warning("the blob %s could not be removed: %s", key, refusal.message)
+            failed = key
+            break
+        removed.append(key)
+    await hub.database.write(lambda tx: files_removal.forget(tx, removed, failed))
+    return failed is None

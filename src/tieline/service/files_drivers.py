@@ -102,7 +102,7 @@ async def link(hub: Hub, call: Call, command: LinkFile) -> Outcome:
 
 async def offer_upload(hub: Hub, call: Call, command: OfferUpload) -> Outcome:
     terms = _terms(hub, call)
-    link = await moving.as_caller(hub, call, lambda *job: files_links.for_upload(*job, command, terms), "writes")
+    link = await moving.as_caller(hub, call, lambda tx, who: files_links.for_upload(tx, who, command, terms), "writes")
     return await _answer(hub, call, link)
 
 
@@ -145,7 +145,7 @@ def _name_of(page: relay.Page, asked_for: str) -> str:
 
 
 async def delete(hub: Hub, call: Call, command: DeleteFile) -> Outcome:
-    outcome = await hub.step(call, lambda *job: files_removal.delete_own(*job, command), "none", "writes")
+    file = await moving.as_caller(hub, call, lambda tx, who: files_removal.delete_own(tx, who, command), "writes")
     with suppress(Refused):  # The file is gone either way, and the upkeep removes its blob later.
-        await moving.remove_due(hub)
-    return outcome
+        await moving.remove(hub, [file.key])
+    return Outcome(files.shown(file))

@@ -18,7 +18,7 @@ class Spool:
     """It has no name on disk, so the system itself removes what an interrupted upload or a killed hub leaves."""
 
     def __init__(self, folder: Path) -> None:
-        self.file: IO[bytes] = tempfile.SpooledTemporaryFile(IN_MEMORY, dir=folder)  # noqa: SIM115
+        self.file: IO[bytes] = tempfile.SpooledTemporaryFile(IN_MEMORY, dir=str(folder))  # noqa: SIM115
         self._size, self._head = 0, b""
         self._digest = hashlib.sha256()
         self._decoder = codecs.getincrementaldecoder("utf-8")()
