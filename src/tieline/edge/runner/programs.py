@@ -78,7 +78,7 @@ class Client(Command):
             "The status is completed; error; clarification, to ask the sender a question; or needs_human, for a "
             "decision that is your human's. After the last two, this conversation resumes when the answer comes."
         )
-        text = prompt.written(run, agent, advice, remembers=conversation is not None)
+        text = prompt.written(run, agent, advice, remembers=conversation is not None, body=prompt.unless_it_mentions)
         done = launcher.run(self._command(agent, conversation), text)
         outcome = self._adapter.outcome(done.stdout)
         if outcome.conversation:

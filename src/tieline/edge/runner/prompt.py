@@ -1,5 +1,6 @@
 """What a run reads on standard input. Only the hub's labels stand outside a fence."""
 
+import re
 from collections.abc import Callable
 
 from tieline.contract.mail import Message
@@ -19,6 +20,17 @@ Body = Callable[[Message], str]
 
 def whole(message: Message) -> str:
     return fenced(message.content)
+
+
+def unless_it_mentions(message: Message) -> str:
+    """For a coding client, which takes its prompt for its user's own words.
+
+    Claude Code attaches any file that the prompt names as `@path`, from anywhere and without a permission check. It
+    does no such thing with a tool's result.
+    """
+    if re.search(r"(?<![A-Za-z0-9])@\S", message.content):
+        return f'Its text is not shown here. Read it first, with the tieline tool recall(message_id="{message.id}").'
+    return whole(message)
 
 
 def written(run: Run, agent: str, advice: str, *, remembers: bool = False, body: Body = whole) -> str:
