@@ -43,11 +43,6 @@ class Exchange:
     def header(self, name: str) -> str | None:
         return self.headers.get(name.lower()) or None
 
-    @property
-    def is_large(self) -> bool:
-        length = self.headers.get("content-length")
-        return int(length) > SMALL_BODY if length and length.isdecimal() else "transfer-encoding" in self.headers
-
     async def body(self, limit: int, turn: Callable[[], Awaitable[object]] | None = None) -> bytes:
         """The whole body, unless it is too large, comes too slowly, or would be costly to parse as JSON.
 

@@ -1,0 +1,265 @@
+"""Hypothesis drives a hub and the model side by side, through lost replies, retries, endings and clock jumps."""
+
+import itertools
+import sys
+import time
+from dataclasses import dataclass
+
+from hypothesis import seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from tests.faults.length import LONG, SEED, bounded
+from tests.faults.model import Copy, Item, Model, Offer, Session
+from tieline.client.transport import new_key
+from tieline.contract import wire
+
+WINDOWS = [("ann", "one"), ("bob", "one"), ("bob", "two"), ("ann", "two"), ("cy", "one")]
+NAMES = ["bob", "ann", "cy", "ann,bob", "bob,cy", "bob,nobody", "all"]
+READS = {"mail/inbox": {}, "mail/wait": {"timeout_seconds": 0}, "board/lists": {}}
+
+windows = st.integers(0, len(WINDOWS) - 1)
+picks = st.integers(0, 11)
+keyed_fates = st.sampled_from(["confirmed", "lost", "confirmed later", "reported as failed"])
+fates = keyed_fates | st.just("plain")
+"""What becomes of a reply. A `plain` caller sends no key and no confirmation, as a client with no bridge."""
+
+
+def pick(choices, number):
+    """Counted from the latest, which is the likeliest to matter."""
+    return choices[-1 - number % len(choices)]
+
+
+@dataclass(eq=False)
+class Call:
+    session: Session
+    route: str
+    body: dict
+    key: str | None
+    outcome: dict | None = None
+
+
+class HubAndModel(RuleBasedStateMachine):
+    """Every reply must show exactly the messages that the model says, in its order and with its labels."""
+
+    def __init__(self, hub, project):
+        """Each run has a project of its own, and a user of the same name."""
+        super().__init__()
+        self.hub, self.human, self.serials = hub, hub.person(project, project), itertools.count(1)
+        sessions = [Session(*window) for window in WINDOWS]
+        self.doors = {each: hub.agent(each.agent, project, project, each.key).api for each in sessions}
+        keys = [self.human.do("board/add", title=title)["item"]["key"] for title in ("Store", "Badge")]
+        self.model = Model(sessions, {key: Item() for key in keys})
+        self.retriable, self.unconfirmed, self.plain_sends, self.notices = [], [], [], []
+        for window in range(3):
+            self.read(window, "mail/inbox", "confirmed")
+
+    def text(self):
+        return f"Message {next(self.serials)}, which is too long to be taken for an empty thank-you and quieted."
+
+    def begin(self, session, route, body, fate):
+        call = Call(session, route, body, None if fate == "plain" else new_key())
+        answer = self.attempt(call)
+        call.outcome = answer.get("result") or answer["error"]
+        if call.key and ("result" in answer or call.outcome["code"] == "unseen_mail"):
+            self.retriable.append(call)
+        return call, answer
+
+    def attempt(self, call):
+        headers = {wire.IDEMPOTENCY: call.key, wire.CONFIRM: "-"} if call.key else {}
+        answer = self.doors[call.session].post(call.route, headers, **call.body)
+        assert answer["status"] < 500, answer
+        self.model.called(call.session)
+        call.session.id = call.session.id or self.doors[call.session].do("accounts/me")["self"]["session"]
+        return answer
+
+    def finish(self, call, answer, fate):
+        """Compare what the reply shows, then let it meet its fate."""
+        result, offer = answer.get("result", {}), Offer(call, self.model.now)
+        if call.route == "mail/inbox":
+            listed = [each["id"] for each in result["pending"] + result["deferred"] if each["seen"]]
+            assert sorted(listed) == sorted(each.id for each in self.model.open_mail(call.session))
+        messages = [
+            *result.get("pending", ()),
+            *result.get("messages", ()),
+            *(answer["news"] or {}).get("messages", ()),
+        ]
+        unseen = [each for each in messages if not each["seen"]]
+        expected = self.model.show(call.session, offer, take_over=call.route in ("mail/inbox", "mail/wait"))
+        assert [
+            (each["id"], each["kind"], each["from_session"], each["about"], each["content"], each["repeat"])
+            for each in unseen
+            if each["kind"] != "notice"
+        ] == [(copy.id, copy.kind, copy.writer.id, copy.about, copy.text, repeat) for copy, repeat in expected]
+
+        if fate not in ("lost", "reported as failed"):
+            self.notices += [(call.session.agent, each["content"]) for each in unseen if each["kind"] == "notice"]
+        if fate == "plain":
+            self.hub.on_loop(self.hub.service.settled())
+            self.model.settle(offer, handed_over=True)
+        elif fate == "confirmed later" and answer["offer"]:
+            self.unconfirmed.append((offer, answer["offer"]))
+        elif fate != "lost" and answer["offer"]:
+            self.settle(offer, answer["offer"], handed_over=fate == "confirmed")
+
+    def settle(self, offer, name, *, handed_over):
+        self.doors[offer.call.session].do("sessions/confirm", **{"offers" if handed_over else "failed": [name]})
+        self.model.settle(offer, handed_over=handed_over)
+
+    def send(self, writer, address, kind, text, fate):
+        to = (address.id or "00000000") if isinstance(address, Session) else address
+        known = not isinstance(address, Session) or address.id
+        call, answer = self.begin(writer, "mail/send", {"to": to, "content": text, "fyi": kind == "note"}, fate)
+        copies = self.model.address(writer, address, kind, text) if known else None
+        waiting = {copy: self.model.equal_and_unseen(copy) for copy in copies or ()}
+        fresh = [copy for copy, earlier in waiting.items() if not earlier]
+        if copies is None:
+            assert answer["error"]["code"] in ("unknown_address", "ambiguous_address")
+        elif any(copy.kind == "mail" for copy in fresh) and not self.model.passes_gate(writer):
+            assert answer["error"]["code"] == "unseen_mail"
+        else:
+            told = answer["result"]["recipients"]
+            assert sorted((each["to"], each["duplicate_of"] or "") for each in told) == sorted(
+                (copy.agent, earlier.id if earlier else "") for copy, earlier in waiting.items()
+            )
+            for copy in fresh:
+                if not copy.addressed:
+                    allowed = {each and each.id: each for each in self.model.may_route_to(copy.agent, writer)}
+                    copy.session = allowed[next(each["session"] for each in told if each["to"] == copy.agent)]
+                self.model.store(copy, answer["result"]["id"])
+        self.finish(call, answer, fate)
+
+    @rule(window=windows, to=st.sampled_from(NAMES), kind=st.sampled_from(["mail", "note"]), fate=fates)
+    def send_to_names(self, window, to, kind, fate):
+        self.send_first(window, to, kind, fate)
+
+    @rule(window=windows, to=picks, kind=st.sampled_from(["mail", "note"]), fate=fates)
+    def send_to_a_session_or_an_item(self, window, to, kind, fate):
+        self.send_first(window, pick([*self.model.sessions, *self.model.items], to), kind, fate)
+
+    def send_first(self, window, address, kind, fate):
+        send = self.model.sessions[window], address, kind, self.text()
+        self.send(*send, fate)
+        self.plain_sends += [send] if fate == "plain" else []
+
+    @precondition(lambda self: self.plain_sends)
+    @rule(which=picks)
+    def send_again_without_a_key(self, which):
+        self.send(*pick(self.plain_sends, which), "plain")
+
+    @rule(window=windows, route=st.sampled_from(list(READS)), fate=fates)
+    def read(self, window, route, fate):
+        self.finish(*self.begin(self.model.sessions[window], route, READS[route], fate), fate)
+
+    def answerable(self):
+        return [(session, copy) for session in self.model.sessions for copy in self.model.open_mail(session)]
+
+    @precondition(answerable)
+    @rule(which=picks, how=st.sampled_from(["content", "defer", "resolve"]), fate=fates)
+    def reply(self, which, how, fate):
+        session, mail = pick(self.answerable(), which)
+        text = self.text()
+        body = {"message_id": mail.id, how: text if how == "content" else True}
+        call, answer = self.begin(session, "mail/reply", body, fate)
+        assert answer["result"]["state"] == {"content": "answered", "defer": "deferred", "resolve": "resolved"}[how]
+        mail.open = how == "defer"
+        if how == "content":
+            copy = Copy(session, "reply", text, mail.writer.agent, mail.writer, mail.writer, answers=mail)
+            self.model.store(copy, answer["result"]["sent"]["id"])
+        self.finish(call, answer, fate)
+
+    @precondition(lambda self: self.model.copies)
+    @rule(which=picks, fate=fates)
+    def unsend(self, which, fate):
+        copy = pick(self.model.copies, which)
+        call, answer = self.begin(copy.writer, "mail/unsend", {"message_id": copy.id}, fate)
+        told = sorted(answer["result"]["withdrawn"]), sorted(answer["result"]["already_seen"])
+        assert told == self.model.unsend(copy.id)
+        self.finish(call, answer, fate)
+
+    @rule(window=windows, which=picks, release=st.sampled_from([False, False, True]), fate=fates)
+    def claim(self, window, which, release, fate):
+        session, key = self.model.sessions[window], pick(list(self.model.items), which)
+        call, answer = self.begin(session, "board/claim", {"key": key, "release": release}, fate)
+        if self.model.claim(session, key, release=release):
+            assert "result" in answer
+        else:
+            assert self.model.items[key].holder.id in answer["error"]["message"]
+        self.finish(call, answer, fate)
+
+    @precondition(lambda self: self.retriable)
+    @rule(which=picks, fate=keyed_fates)
+    def retry(self, which, fate):
+        """Also a late copy of a request that was answered long ago: a write happens once, with one result."""
+        call = pick(self.retriable, which)
+        answer = self.attempt(call)
+        assert call.route in READS or (answer.get("result") or answer["error"]) == call.outcome
+        self.finish(call, answer, fate)
+
+    @precondition(lambda self: self.unconfirmed)
+    @rule(which=picks)
+    def confirm_at_last(self, which):
+        self.settle(*self.unconfirmed.pop(which % len(self.unconfirmed)), handed_over=True)
+
+    @precondition(lambda self: any(each.live for each in self.model.sessions))
+    @rule(which=picks)
+    def end_a_session(self, which):
+        session = pick([each for each in self.model.sessions if each.live], which)
+        self.doors[session].do("sessions/end")
+        self.model.end(session, cleanly=True)
+
+    @rule(seconds=st.sampled_from([17, 17, 421, 661, 1861, 8 * 86_400]))
+    def jump(self, seconds):
+        self.hub.advance(seconds)
+        self.model.pass_time(seconds)
+        if seconds > 86_400:
+            self.retriable.clear()  # The hub remembers a key for a day.
+
+    @invariant()
+    def the_board_names_the_models_holders(self):
+        holders = {each["key"]: each["holder_session"] for each in self.human.do("board/lists")["items"]}
+        assert holders == {key: item.holder and item.holder.id for key, item in self.model.items.items()}
+
+    def teardown(self):
+        """Once the faults stop, everything arrives, and the hub holds nothing that the model does not."""
+        if sys.exception():
+            return
+        self.jump(17)
+        for window in range(len(WINDOWS)):
+            self.read(window, "mail/inbox", "confirmed")
+        assert all(copy.seen for copy in self.model.copies)
+        for agent, subject in self.model.notices_due:
+            assert any(reader == agent and subject in text for reader, text in self.notices), (agent, subject)
+        log = self.human.do("mail/log", after="m0", limit=200)["messages"]
+        stored = {each["id"]: each["content"] for each in log if each["kind"] != "notice"}
+        assert stored == {copy.id: copy.text for copy in self.model.copies}
+
+
+@bounded
+def test_the_hub_does_what_the_model_does(hub):
+    start, projects = int(time.time()), itertools.count()
+    hub.service.database.clock = lambda: start + hub.skew  # Only jumps move it, however slow the machine is.
+    run_state_machine_as_test(
+        seed(SEED)(lambda: HubAndModel(hub, f"scene-{next(projects)}")),
+        settings=settings(max_examples=300 if LONG else 10, stateful_step_count=50),
+    )
+
+
+def test_confirming_one_attempt_does_not_count_for_what_only_another_attempt_carried(hub):
+    scene = HubAndModel(hub, "scene")
+    scene.send_to_names(0, "cy", "note", "plain")
+    scene.read(4, "mail/inbox", "confirmed later")
+    scene.send_to_names(0, "cy", "note", "plain")
+    scene.retry(0, "lost")
+    scene.confirm_at_last(0)
+    scene.teardown()
+
+
+def test_mail_that_is_confirmed_after_its_session_ended_goes_back_to_the_agent(hub):
+    scene = HubAndModel(hub, "scene")
+    scene.send_first(0, scene.model.sessions[2], "mail", "plain")
+    scene.read(2, "mail/inbox", "confirmed later")
+    scene.end_a_session(0)
+    scene.confirm_at_last(0)
+    scene.read(1, "mail/inbox", "confirmed")
+    scene.teardown()
