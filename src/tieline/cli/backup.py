@@ -1,0 +1,130 @@
+"""`tieline backup` and `tieline restore`."""
+
+import os
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from tieline.cli import common
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+from tieline.contract.text import plural
+from tieline.edge import home
+
+if TYPE_CHECKING:
+    from tieline.store.backup.archive import Summary
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@common.url_option
+@common.json_option
+def backup(file: str, as_json: bool) -> None:
+    """Copy the hub's data and files to FILE, while the hub runs.
+
+    Only the hub's administrator may. An earlier backup at FILE is replaced, once the new one has been checked.
+
+    \b
+    Example:
+      tieline backup tieline-backup.zip
+    """
+    import tempfile
+
+    from tieline.store.backup import archive
+
+    target = os.path.realpath(file)
+    is_free = not os.path.exists(target) or (
+        os.path.isfile(target) and (not os.path.getsize(target) or archive.looks_like_one(target))
+    )
+    if file == "-" or not is_free:
+        raise Refused("conflict", f"{file} is something other than a backup, and is left alone. Name another file.")
+    try:
+        descriptor, partial = tempfile.mkstemp(".partial", f"{os.path.basename(target)}.", os.path.dirname(target))
+    except OSError as error:
+        raise Refused("forbidden", f"Cannot write {file}: {error.strerror}. Name another file.") from None
+    try:
+        with open(descriptor, "w+b") as output:
+            common.connect(start=_has_local_data()).download(f"{wire.API}backup", output)
+            output.flush()
+            os.fsync(output.fileno())
+            with archive.checked(output, "What the hub sent") as made:
+                summary = made.summary
+        os.replace(partial, target)
+    finally:
+        if os.path.exists(partial):
+            os.remove(partial)
+    _report(summary, file, as_json, f"Backed up {_contents(summary)} to {file} ({os.path.getsize(target):,} bytes).")
+
+
+def _has_local_data() -> bool:
+    """Starting a new, empty hub only to back it up would replace a good backup with a useless one."""
+    named = os.environ.get("TIELINE_DATABASE")
+    return bool(named) or any(os.path.exists(home.path(name)) for name in ("tieline.db", wire.SETTINGS_FILE))
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@click.option("--database", metavar="URL", help="sqlite:///FILE or postgresql://...  [default: as for serve]")
+@click.option("--files", metavar="URL", help="A folder, or s3://BUCKET/PREFIX.  [default: as for serve]")
+@click.option("--check", is_flag=True, help="Only check that FILE is whole.")
+@common.json_option
+def restore(file: str, check: bool, as_json: bool, **flags: object) -> None:
+    """Fill an empty hub from the backup FILE, on SQLite or PostgreSQL.
+
+    Run it where the hub will run, with the settings that `serve` will have, while that hub is stopped.
+
+    \b
+    Example:
+      tieline restore tieline-backup.zip --database postgresql://tieline@db/tieline
+    """
+    from tieline.store.backup import archive
+
+    if not os.path.isfile(file):
+        raise Refused("not_found", f"There is no file {file}. Name one that `tieline backup` wrote.")
+    with open(file, "rb") as source, archive.checked(source, file) as found:
+        summary = found.summary
+        if check:
+            return _report(summary, file, as_json, f"{file} is whole: {_contents(summary)}, of {summary.created_at}.")
+        if os.environ.get("TIELINE_URL") and not (flags["database"] or os.environ.get("TIELINE_DATABASE")):
+            raise Refused(
+                "bad_argument",
+                "Restore writes to a database, not to the hub at TIELINE_URL. Name that hub's with --database, or "
+                "unset TIELINE_URL to restore on this machine.",
+            )
+        if home.is_locked(wire.HUB_LOCK):
+            raise Refused("conflict", "The hub is running, so nothing was changed. Run `tieline stop`, then restore.")
+
+        from tieline.server import configuration
+        from tieline.service.files_store import open_blobs
+        from tieline.service.settings import BadSetting
+        from tieline.store.backup.restore import restore as fill
+        from tieline.store.database import CannotOpen
+
+        try:
+            with home.Lock(wire.HUB_LOCK, timeout=1):
+                settings = configuration.load(flags)
+                fill(found, configuration.database_of(settings), open_blobs(settings))
+        except (BadSetting, CannotOpen) as error:
+            raise Refused("bad_argument", str(error)) from None
+    same = "".join(f" --{name} ..." for name, value in flags.items() if value)
+    done = f"Restored {_contents(summary)}, as of {summary.created_at}. Start the hub with `tieline serve{same}`."
+    return _report(summary, file, as_json, done)
+
+
+def _contents(summary: "Summary") -> str:
+    projects, messages = plural(summary.projects, "project"), plural(summary.messages, "message")
+    return f"{projects}, {messages} and {plural(summary.files, 'file')}"
+
+
+def _report(summary: "Summary", file: str, as_json: bool, sentence: str) -> None:
+    if as_json:
+        common.echo_json({"file": file, **asdict(summary)})
+    else:
+        common.echo(sentence)
+    if summary.missing_files:
+        common.echo(
+            f"It lacks {plural(summary.missing_files, 'file')} that the hub's file store no longer had. Unless they "
+            "were deleted while the backup ran, check the hub's `files` setting.",
+            err=True,
+        )
