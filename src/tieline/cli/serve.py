@@ -17,6 +17,7 @@ from tieline.contract.refusals import Refused
 @click.option("--public-url", metavar="URL", help="The URL under which others reach this hub.")
 @click.option("--tls-cert", metavar="FILE", help="Serve https with this PEM certificate chain.")
 @click.option("--tls-key", metavar="FILE", help="The certificate's private key.")
+@click.option("--log-format", type=click.Choice(["text", "json"]), help="How to write the log.  [default: text]")
 @click.option("--any-port", is_flag=True, help="Take a free port if the default one is in use.")
 def serve(any_port: bool, **flags: object) -> None:
     """Run the hub in the foreground.
@@ -42,10 +43,13 @@ def serve(any_port: bool, **flags: object) -> None:
 
         from tieline.server import configuration, run
         from tieline.service.settings import BadSetting
+        from tieline.service.settings.logs import Logs
         from tieline.store.database import CannotOpen
 
         try:
-            run.serve(configuration.load(flags), any_port=any_port, ready=_announce)
+            settings = configuration.load(flags)
+            for_people = settings[Logs].log_format == "text"
+            run.serve(settings, any_port=any_port, ready=_announce if for_people else lambda url: None)
         except (BadSetting, CannotOpen) as error:
             raise Refused("bad_argument", str(error)) from None
 

@@ -1,6 +1,7 @@
 """From flags, the environment and TIELINE_HOME to settings and a database."""
 
 import os
+import re
 import time
 import tomllib
 from collections.abc import Callable, Mapping
@@ -9,24 +10,46 @@ from typing import Any
 
 from tieline.contract import wire
 from tieline.edge import decoding, home
-from tieline.service.settings import BadSetting, Settings
+from tieline.service.settings import BadSetting, Settings, name_of
 from tieline.service.settings.storage import Storage
 from tieline.store.database import Database, open_database
+
+_PATHS = ("database", "files", "tls_cert", "tls_key")
 
 
 def load(flags: Mapping[str, Any]) -> Settings:
     folder = Path(home.ensure())
-    path, file = folder / wire.SETTINGS_FILE, {}
-    try:
-        file = tomllib.loads(decoding.decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n"))
-    except FileNotFoundError:
-        pass
-    except (OSError, ValueError) as error:
-        raise BadSetting(f"Cannot read {path}: {error}. Correct the file, or move it away.") from None
+    path = folder / wire.SETTINGS_FILE
+    file = {key: _anchored(value, folder) if name_of(key) in _PATHS else value for key, value in _read(path).items()}
     return Settings(folder, flags, os.environ, file, str(path))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.exists() and not path.is_symlink():
+        return {}
+    try:
+        return tomllib.loads(decoding.decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n"))
+    except OSError as error:
+        raise BadSetting(f"Cannot read {path}: {error.strerror}. Correct that, or move it away.") from None
+    except tomllib.TOMLDecodeError as error:
+        form = "Each line is `name = value`, with text in straight quotes and a Windows path in 'single' ones"
+        raise BadSetting(f"{path} is not valid TOML: {error}. {form}.") from None
+    except ValueError as error:
+        raise BadSetting(f"Cannot read {path}: {error}. Save it as UTF-8.") from None
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """A relative path in the file starts at TIELINE_HOME, so that it means the same wherever the hub is started."""
+    if not isinstance(value, str):
+        return value
+    path = value.removeprefix("sqlite:///")
+    is_path = path and not re.match(r"[\w+]{2,}:|\w+ ?=|:memory:", path)
+    return str(folder / os.path.expanduser(path)) if is_path else value
 
 
 def database_of(settings: Settings, clock: Callable[[], float] = time.time) -> Database:
     storage = settings[Storage]
     url = storage.database or str(settings.home / "tieline.db")
-    return open_database(url, settings.limits, clock, listen_url=storage.database_listen_url)
+    return open_database(
+        url, settings.limits, clock, listen_url=storage.database_listen_url, timeout=storage.database_timeout
+    )

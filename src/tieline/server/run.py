@@ -6,6 +6,7 @@ import getpass
 import json
 import logging
 import os
+import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,13 +18,17 @@ from tieline.contract.refusals import Refused
 from tieline.contract.version import __version__
 from tieline.core import ids, tokens
 from tieline.edge import home
-from tieline.server import configuration
+from tieline.server import configuration, logs
 from tieline.server.app import App
+from tieline.server.connection import GuardedConnection
 from tieline.server.routes import health
 from tieline.service.hub import Hub
-from tieline.service.settings import BadSetting, Settings
+from tieline.service.settings import BadSetting, Settings, misspelt
+from tieline.service.settings.logs import Logs
 from tieline.service.settings.network import Network
 from tieline.service.settings.storage import Storage
+
+log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 10
 
@@ -37,6 +42,7 @@ class HubServer(uvicorn.Server):
             App(hub),
             interface="asgi3",
             lifespan="on",
+            http=GuardedConnection,
             ws="none",
             log_config=None,
             access_log=False,
@@ -63,6 +69,16 @@ class HubServer(uvicorn.Server):
         await super().startup([self.listening])
         if not self.started:
             return
+        try:
+            await self._settle_in()
+        except BaseException:
+            await self.shutdown()
+            raise
+        log.info("running", extra={"url": self.url, "version": __version__, "database": self.hub.database.name})
+        self._ready(self.url)
+
+    async def _settle_in(self) -> None:
+        """Make sure of the administrator's token, and record the hub's address."""
         folder = self.hub.settings.home
         token_file = folder / wire.OWNER_TOKEN
         stored = token_file.read_text(errors="replace").strip() if token_file.exists() else None
@@ -77,10 +93,10 @@ class HubServer(uvicorn.Server):
             "instance": self.hub.part(health.instance),
         }
         home.replace(str(folder / wire.HUB_ADDRESS), json.dumps(address).encode(), 0o600)
-        self._ready(self.url)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         (self.hub.settings.home / wire.HUB_ADDRESS).unlink(missing_ok=True)
+        log.info("stopping")
         self.hub.drain()
         await super().shutdown([self.listening])
 
@@ -103,14 +119,20 @@ def listen(network: Network, *, any_port: bool = False) -> socket.socket:
 
 def serve(settings: Settings, *, any_port: bool, ready: Callable[[str], None]) -> None:
     """Run until SIGINT or SIGTERM. The caller holds TIELINE_HOME's lock."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logs.configure(settings[Logs])
+    for typed, right in misspelt(os.environ).items():
+        log.warning("%s is no setting and has no effect. Did you mean %s?", typed, right)
     _allow_many_connections()
     (settings.home / wire.HUB_ADDRESS).unlink(missing_ok=True)
     database = configuration.database_of(settings)
     database.prepare()
     listening = listen(settings[Network], any_port=any_port and "port" not in settings.given)
+    hub = Hub(database, settings)
+    logs.log_calls(hub)
     with listening, suppress(KeyboardInterrupt, asyncio.CancelledError):
-        HubServer(Hub(database, settings), listening, ready).run()
+        # Once it has drained, uvicorn raises the signal again. This makes that an exit with 0.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        HubServer(hub, listening, ready).run()
 
 
 def _system_user() -> str:

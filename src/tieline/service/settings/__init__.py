@@ -7,9 +7,10 @@ import difflib
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
 
 from tieline.contract.limits import Limits
 from tieline.service.discovery import modules_of
@@ -51,18 +52,11 @@ class Settings:
         file_name: str = "the settings file",
     ) -> None:
         self.home = home
-        names = [name for group in groups() for name in group.model_fields]
-        given: dict[str, tuple[Any, str]] = {}
-        for typed, value in (file or {}).items():
-            name = typed.lower().replace("-", "_")
-            if name not in names:
-                close = difflib.get_close_matches(name, names, 1)
-                hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
-                raise BadSetting(f"{file_name} has the unknown setting {typed!r}. {hint}")
-            given[name] = value, f"{typed} in {file_name}"
-        for name in names:
+        known = {name: field for group in groups() for name, field in group.model_fields.items()}
+        given = _from_file(file or {}, file_name, known)
+        for name in known:
             variable = f"TIELINE_{name.upper()}"
-            if value := (environment or {}).get(variable):
+            if value := (environment or {}).get(variable, "").strip():
                 given[name] = value, variable
         given |= {name: (value, f"--{name.replace('_', '-')}") for name, value in flags.items() if value is not None}
 
@@ -74,9 +68,45 @@ class Settings:
             except ValidationError as error:
                 problem = error.errors()[0]
                 where = given[str(problem["loc"][0])][1] if problem["loc"] else "A setting"
-                raise BadSetting(f"{where} is not valid: {problem['msg']}. Correct it, or leave it out.") from None
+                why = problem["msg"].removeprefix("Value error, ").rstrip(".")
+                raise BadSetting(f"{where} is not valid: {why}. Correct it, or leave it out.") from None
         self.limits = Limits(**self[LimitSettings].model_dump())
 
     def __getitem__(self, group: type[G]) -> G:
         found: G = self._groups[group]
         return found
+
+
+def name_of(typed: str) -> str:
+    """The setting that a key in the file stands for."""
+    return typed.lower().replace("-", "_").removeprefix("tieline_")
+
+
+def _from_file(file: Mapping[str, Any], file_name: str, known: dict[str, FieldInfo]) -> dict[str, tuple[Any, str]]:
+    given: dict[str, tuple[Any, str]] = {}
+    for typed, value in file.items():
+        name, where = name_of(typed), f"{typed} in {file_name}"
+        if isinstance(value, dict) and (name not in known or get_origin(known[name].annotation) is not dict):
+            raise BadSetting(f"{file_name} has the section [{typed}], and settings have none. Remove that line.")
+        if name not in known:
+            close = difflib.get_close_matches(name, known, 1)
+            hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
+            raise BadSetting(f"{file_name} has the unknown setting {typed!r}. {hint}")
+        if name in given:
+            raise BadSetting(f"{file_name} sets {name} twice. Remove one of the two.")
+        if isinstance(value, bool) and known[name].annotation in (int, float):
+            raise BadSetting(f"{where} is not valid: it takes a number. Correct it, or leave it out.")
+        given[name] = value, where
+    return given
+
+
+def misspelt(environment: Mapping[str, str]) -> dict[str, str]:
+    """Variables that are nearly a setting's, with that setting's. Others may be meant for a client or a script."""
+    right = [f"TIELINE_{name.upper()}" for group in groups() for name in group.model_fields]
+    names = [each.removeprefix("TIELINE_") for each in right]
+    return {
+        variable: f"TIELINE_{close[0]}"
+        for variable in environment
+        if variable.startswith("TIELINE_") and variable not in right
+        if (close := difflib.get_close_matches(variable.removeprefix("TIELINE_").upper(), names, 1, 0.8))
+    }

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from tieline.service.settings import Group
+from tieline.store.database import TIMEOUT_SECONDS
 
 
 class Storage(Group):
@@ -11,6 +12,9 @@ class Storage(Group):
     )
     database_listen_url: str | None = Field(
         None, description="A direct connection to PostgreSQL for wake-ups, when `database` goes through PgBouncer"
+    )
+    database_timeout: int = Field(
+        TIMEOUT_SECONDS, ge=2, le=600, description="Seconds without an answer after which PostgreSQL counts as down"
     )
     files: str | None = Field(None, description="A folder, or `s3://BUCKET/PREFIX`. Default: `files` in TIELINE_HOME")
     owner: str | None = Field(None, description="The name of the first user. Default: the name of the system's user")

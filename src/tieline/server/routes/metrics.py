@@ -1,0 +1,34 @@
+"""`/metrics`, in Prometheus's text format."""
+
+from fastapi import FastAPI, Request, Response
+
+from tieline.contract.refusals import Refused
+from tieline.core import totals
+from tieline.core.identity import digest
+from tieline.server import metrics
+from tieline.server.routes import signed_in
+from tieline.service.hub import Hub
+
+_SCRAPERS = 100
+
+
+def install(app: FastAPI, hub: Hub) -> None:
+    tally = metrics.Metrics(hub)
+    hub.observers.append(tally.observe)
+    # No token can be checked during an outage, which is when metrics matter. One that was good at its last scrape does.
+    scrapers: set[str] = set()
+
+    @app.get("/metrics", include_in_schema=False)
+    async def scrape(request: Request) -> Response:
+        scraper, counted = digest(request.headers.get("authorization", "")), None
+        try:
+            await signed_in(hub, request)
+            if len(scrapers) < _SCRAPERS:
+                scrapers.add(scraper)
+            counted = await hub.database.read(totals.count, slow=True)
+        except Refused as refusal:
+            if refusal.code != "unavailable":
+                scrapers.discard(scraper)
+            if scraper not in scrapers:
+                raise
+        return Response(tally.text(counted), media_type=metrics.CONTENT_TYPE)

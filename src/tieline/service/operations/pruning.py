@@ -1,0 +1,54 @@
+"""Pruning, as chores of the upkeep."""
+
+import asyncio
+import logging
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tieline.core import pruning
+from tieline.service.operations import Chore
+
+if TYPE_CHECKING:
+    from tieline.service.hub import Hub
+
+log = logging.getLogger(__name__)
+
+EVERY_SECONDS = 60
+PAUSE_SECONDS = 0.02
+IDLE_WINDOWS = 10
+"""A round gives a table up after this many windows in a row with nothing due, and the next round goes on from there."""
+
+
+def _places(hub: "Hub") -> dict[str, Any]:
+    """Where each table's walk stands."""
+    return {}
+
+
+async def _prune(hub: "Hub", tables: list[pruning.Prunable]) -> None:
+    database, places = hub.database, hub.part(_places)
+    for table in tables:
+        removed = idle = 0
+        while idle < IDLE_WINDOWS:
+            window = await database.read(partial(table.look, after=places.get(table.name)), slow=True)
+            if window.due:
+                removed += await database.write(partial(table.remove, ids=window.due))
+            idle = 0 if window.due else idle + 1
+            places[table.name] = window.resume_after
+            if window.resume_after is None:
+                break
+            await asyncio.sleep(PAUSE_SECONDS)
+        if removed:
+            log.debug("pruned", extra={"table": table.name, "rows": removed})
+
+
+async def _prune_bookkeeping(hub: "Hub") -> None:
+    await _prune(hub, pruning.BOOKKEEPING)
+    while old := await hub.database.read(pruning.old_edits, slow=True):
+        for project_id, paths in old.items():
+            await hub.database.write(partial(pruning.forget_edits, project_id=project_id, paths=paths))
+
+
+CHORES = [
+    Chore("prune history", EVERY_SECONDS, lambda hub: _prune(hub, pruning.HISTORY)),
+    Chore("prune bookkeeping", EVERY_SECONDS, _prune_bookkeeping),
+]
