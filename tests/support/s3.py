@@ -98,11 +98,12 @@ def server(folder):
 
 
 def _takes_writes(endpoint):
-    """An administrator's first write makes the bucket."""
+    """An administrator's first write makes the bucket. Later ones wait out a warm-up of 15 s, which no test should."""
     from obstore.exceptions import BaseError
 
     try:
-        Place(endpoint, "start").store.put("probe", b"x" * 4096)
+        for name in ("first", "second"):
+            Place(endpoint, "start").store.put(name, b"x" * 4096)
     except (BaseError, OSError):
         return False
     return True
