@@ -12,6 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.support import needs
 from tests.support.callers import fetch, last_message, later
 from tieline.contract.tools import SETS
+from tieline.server import mcp_direct
 
 ERAS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
 
@@ -78,6 +79,17 @@ def test_a_2025_clients_cancellation_ends_only_its_own_wait(hub, claude, codex):
     assert "cancelled" in mine.result().body.decode()
     codex.send_message("claude", "still waiting?")
     assert "still waiting?" in theirs.result().body.decode()
+
+
+@needs.sqlite_only
+def test_a_call_answered_directly_equals_the_sdks_answer(hub, claude, monkeypatch):
+    def answers():
+        calls = [("lists", {}), ("claim", {"key": "next"}), ("no_such_tool", {})]
+        return [last_message(fetch(hub.url, *claude.request(*call)).body) for call in calls]
+
+    direct = answers()
+    monkeypatch.setattr(mcp_direct, "plain_call", lambda exchange, body: None)
+    assert direct == answers()
 
 
 @needs.sqlite_only

@@ -237,6 +237,7 @@ SETS: dict[str, tuple[str, ...]] = {
 }
 
 WAITING_TOOLS = ("ask", "wait_for_message", "crosstalk_send", "crosstalk_wait")
+SLOW_TOOLS = ("attachment", *WAITING_TOOLS)
 _LONG_REPLIES = ("inbox", "recall", "attachment", "lists", *WAITING_TOOLS)
 
 _OPENING = (

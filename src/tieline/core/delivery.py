@@ -72,8 +72,19 @@ _NEWS_IN_OFFERS = one_of(sessions.c.news_offer, "offers")
 _OUTSTANDING = select(
     select(deliveries.c.id).where(_IN_OFFERS).exists() | select(sessions.c.id).where(_NEWS_IN_OFFERS).exists()
 )
-SEEN = {"state": "seen", "offer": None, "digest": case((deliveries.c.kind == "request", deliveries.c.digest))}
-_CONFIRM = update(deliveries).where(_IN_OFFERS).values(**SEEN, changed_at=bindparam("now"))
+SEEN = {
+    "state": "seen",
+    "offer": None,
+    "unpin_at": None,
+    "digest": case((deliveries.c.kind == "request", deliveries.c.digest)),
+}
+# If its session has ended since the offer, it goes back to the agent like the rest of that session's open mail.
+_STAYS = select(sessions.c.id).where(sessions.c.id == deliveries.c.session_id, sessions.c.ended_at.is_(None)).exists()
+_CONFIRM = (
+    update(deliveries)
+    .where(_IN_OFFERS)
+    .values(**SEEN, changed_at=bindparam("now"), session_id=case((_STAYS, deliveries.c.session_id)))
+)
 _CONFIRM_NEWS = update(sessions).where(_NEWS_IN_OFFERS).values(board_seen=sessions.c.board_offered, news_offer=None)
 _RELEASE = update(deliveries).where(_IN_OFFERS).values(offer=None, repeat=True)
 _RELEASE_NEWS = update(sessions).where(_NEWS_IN_OFFERS).values(news_offered_at=0)

@@ -78,7 +78,7 @@ def unsend(tx: Transaction, caller: Caller, command: Unsend) -> Unsent:
         result.already_seen.append(label)
         if not message.cancelled:
             done = {"state": "seen", "owed": "cancelled", "offer": None, "digest": None, "deadline": None}
-            tx.update(deliveries, copy.id, **done, changed_at=tx.now)
+            tx.update(deliveries, copy.id, **done, unpin_at=None, changed_at=tx.now)
             sender = f"@{caller.agent.user}" if copy.outsider else caller.agent.name
             text = f"{sender} cancelled m{number}. Do not act on it; no answer is needed."
             if reach.is_open(tx, caller, reader, outsider=copy.outsider):

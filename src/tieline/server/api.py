@@ -9,7 +9,7 @@ from tieline.contract.command import Command
 from tieline.contract.refusals import Refused
 from tieline.contract.sessions import CallTool, Hook, ListTools, ToolList
 from tieline.core.identity import Grant
-from tieline.server import auth, tools, wording
+from tieline.server import auth, hangups, tools, wording
 from tieline.server.exchange import Exchange, parse
 from tieline.server.wording import news
 from tieline.service.call import Call, Outcome
@@ -27,7 +27,7 @@ async def serve(hub: Hub, exchange: Exchange, grant: Grant, body: bytes, kind: t
     call, command = exchange.call(grant), decode_command(kind, parse(body))
     reached = False
     try:
-        outcome = await exchange.while_connected(_carry_out(hub, call, command))
+        outcome = await hangups.attend(exchange, call, _carry_out(hub, call, command), slow=_is_slow(command))
         refusal = outcome.refusal
         if isinstance(command, Hook) and outcome.result:
             outcome.result.context = wording.word(outcome.result, command, wording.Voice(command.tools))
@@ -42,6 +42,12 @@ async def serve(hub: Hub, exchange: Exchange, grant: Grant, body: bytes, kind: t
         reached = not (refusal and outcome.news is None)
     finally:
         hub.handed_over(call, reached=reached)
+
+
+def _is_slow(command: Command[Any]) -> bool:
+    if isinstance(command, CallTool):
+        return command.name in catalogue.SLOW_TOOLS
+    return not isinstance(command, ListTools) and operations()[type(command)].driver is not None
 
 
 async def _carry_out(hub: Hub, call: Call, command: Command[Any]) -> Outcome:

@@ -4,9 +4,7 @@ import json
 import re
 import secrets
 from collections import OrderedDict
-from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
 from typing import Any, cast
 
 import mcp_types as types
@@ -18,13 +16,12 @@ from starlette.types import Message
 
 from tieline.contract import tools as catalogue
 from tieline.contract.refusals import Refused
-from tieline.contract.sessions import CallTool, ToolSet
+from tieline.contract.sessions import ToolSet
 from tieline.contract.version import __version__
-from tieline.contract.wire import REPLY_BYTES
-from tieline.core.identity import Grant, digest
-from tieline.server import mcp_clients, tools
-from tieline.server.exchange import Exchange, parse, seconds
-from tieline.service.call import Call
+from tieline.core.identity import Grant
+from tieline.server import mcp_clients, mcp_direct
+from tieline.server.exchange import Exchange, parse
+from tieline.server.mcp_calls import Visit
 from tieline.service.hub import Hub
 
 PATHS: dict[str, ToolSet] = {
@@ -36,16 +33,6 @@ PATHS: dict[str, ToolSet] = {
 
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 Context = ServerRequestContext[Any, Any]
-
-
-@dataclass(slots=True)
-class Visit:
-    """What the door knows of a request, for the handler that the SDK calls."""
-
-    exchange: Exchange
-    call: Call
-    arguments: dict[str, Any] | None = None
-    answered: bool = False
 
 
 class McpDoor:
@@ -76,7 +63,14 @@ class McpDoor:
         return self._manager.run()
 
     async def serve(self, exchange: Exchange, grant: Grant, body: bytes) -> None:
-        visit = Visit(exchange, exchange.call(grant))
+        visit = Visit(self._hub, self._tool_set, self._ties, exchange, exchange.call(grant))
+        if message := mcp_direct.plain_call(exchange, body):
+            await mcp_direct.serve(visit, message)
+        else:
+            await self._through_sdk(visit, body)
+
+    async def _through_sdk(self, visit: Visit, body: bytes) -> None:
+        exchange = visit.exchange
         body, connection = await self._look_inside(visit, body)
         unread, gone, finished = True, False, False
 
@@ -120,7 +114,7 @@ class McpDoor:
         if message.get("method") == "initialize":
             return body, f"{mcp_clients.name_in(params.get('clientInfo')) or 'mcp'}.{secrets.token_hex(8)}"
         if message.get("method") == "notifications/cancelled":
-            topic = _cancel_topic(visit, params.get("requestId"))
+            topic = visit.cancel_topic(params.get("requestId"))
             await self._hub.database.write(lambda tx: tx.signal(topic))
         elif isinstance(params.get("arguments"), dict):
             # The SDK cannot parse a lone surrogate, and the caller is owed a refusal that gives its position.
@@ -129,30 +123,14 @@ class McpDoor:
         return body, None
 
     async def _list_tools(self, context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        definitions = catalogue.definitions(self._tool_set, _max_bytes(_visit(context).exchange))
+        definitions = catalogue.definitions(self._tool_set, _visit(context).max_bytes)
         return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in definitions])
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Any:
         visit, meta = _visit(context), cast(dict[str, Any], (context.params or {}).get("_meta") or {})
-        call, query = visit.call, visit.exchange.query
-        arguments = visit.arguments or params.arguments or {}
-        client = mcp_clients.recognise(call, visit.exchange, meta, self._ties)
-        if params.name == mcp_clients.HOOK_TOOL:
-            reply = await mcp_clients.hook(self._hub, call, arguments, self._tool_set, self._ties)
-        else:
-            if params.name in catalogue.WAITING_TOOLS:
-                call.cancel_topic = _cancel_topic(visit, context.request_id)
-                call.progress = _reporter(context) if "progressToken" in meta else None
-            request = CallTool(
-                params.name,
-                arguments,
-                self._tool_set,
-                "json" if query.get("format") == "json" else "text",
-                _max_bytes(visit.exchange),
-                seconds(query.get("max_wait")) or mcp_clients.longest_wait(client, params.name),
-            )
-            reply, _ = await tools.call_tool(self._hub, call, request)
-        visit.answered = True
+        if "progressToken" in meta:
+            visit.call.progress = lambda waited: context.session.report_progress(round(waited, 1), message="Waiting")
+        reply = await visit.answer(context.request_id, params.name, visit.arguments or params.arguments or {}, meta)
         return types.CallToolResult.model_validate(vars(reply))
 
 
@@ -167,17 +145,3 @@ def _visit(context: Context) -> Visit:
     assert context.request is not None
     visit: Visit = context.request.scope["tieline"]
     return visit
-
-
-def _max_bytes(exchange: Exchange) -> int:
-    return int(seconds(exchange.query.get("max_bytes")) or REPLY_BYTES)
-
-
-def _reporter(context: Context) -> Callable[[float], Any]:
-    return lambda waited: context.session.report_progress(round(waited, 1), message="Waiting")
-
-
-def _cancel_topic(visit: Visit, request_id: object) -> str:
-    """Request ids are the client's own, so they mean something only with its token and its connection."""
-    connection = visit.exchange.headers.get("mcp-session-id") or visit.exchange.headers.get("x-tieline-session")
-    return "c" + digest(f"{visit.call.grant.token_id} {connection} {request_id}")[:16]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Look = Callable[[Transaction, Caller, bool], Any]
 """Like a step, and told whether this look is the last, when it must give a result."""
 
-PROGRESS_SECONDS = 20
+PROGRESS_SECONDS = 30
 
 
 def allowed_seconds(hub: "Hub", call: Call, wanted: float) -> float:
