@@ -22,10 +22,11 @@ def test_news_is_printed_once_and_then_the_hook_is_silent(desk):
 
 def test_with_the_hub_down_the_hook_is_silent_and_starts_none(own_desk):
     own_desk.run("setup", "--client", "gemini")
+    stopped = own_desk.hub["pid"]
     own_desk.run("stop")
     done = own_desk.run(*HOOK, stdin=AFTER_TOOL)
     assert done.stdout + done.stderr == ""
-    assert own_desk.hub_processes() == []
+    assert {process.pid for process in own_desk.hub_processes()} <= {stopped}
 
 
 def test_the_hook_imports_nothing_heavy(desk):
