@@ -41,6 +41,19 @@ def test_a_run_may_stop_after_deferring_but_not_fail(codex, runner):
         assert runner.take() is None
 
 
+def test_a_question_that_the_human_dismisses_gives_error(hub, codex, human, runner):
+    thread, run = ask(codex, "Migrate", wait=0)["thread_id"], runner.take()
+    runner.inside(run).reply(run["answers"], "In production?", status="needs_human")
+    runner.end(run)
+    hub.advance()
+    assert ask(codex, thread=thread)["status"] == "needs_human"
+    human.do("human/answer", id=human.do("human/questions")["questions"][0]["id"])
+    hub.advance()
+    status, text = outcome(ask(codex, thread=thread, wait=0))
+    assert status == "error" and "dismissed" in text
+    assert runner.take() is None
+
+
 def test_a_finished_run_is_not_live_even_after_a_stray_call(hub, codex, runner):
     codex.send_message("backend", "One")
     run = runner.take()

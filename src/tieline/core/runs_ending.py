@@ -10,7 +10,7 @@ from tieline.contract.sessions import Done
 from tieline.core import directory, ids, presence, replies, requests, routing, runs, runs_choice, sessions
 from tieline.core.caller import Caller
 from tieline.store.schema.accounts import sessions as session_table
-from tieline.store.schema.mail import deliveries
+from tieline.store.schema.mail import deliveries, messages
 from tieline.store.schema.runs import runs as table
 from tieline.store.sql import Row, one_of
 from tieline.store.transaction import Transaction
@@ -44,6 +44,19 @@ _HAS_A_REQUEST = (
     .exists()
 )
 _PARKED_IN_VAIN = select(table).where(table.c.parked > "", ~_HAS_A_REQUEST)
+_DISMISSED = select(table).where(
+    table.c.parked > "",
+    select(deliveries.c.id)
+    .where(deliveries.c.message_id == table.c.subject, deliveries.c.session_id == table.c.session_id)
+    .where(deliveries.c.status == "needs_human", deliveries.c.owed == "open")
+    .exists(),
+    select(deliveries.c.id)
+    .join(messages)
+    .where(deliveries.c.sender_id == table.c.agent_id, deliveries.c.owed == "resolved")
+    .where(deliveries.c.message_id > table.c.cause, deliveries.c.sender_session == table.c.session_id)
+    .where(messages.c.topic == "needs_human")
+    .exists(),
+)
 
 
 def end(tx: Transaction, caller: Caller, command: EndRun) -> Done:
@@ -180,6 +193,19 @@ def tidy_sessions(tx: Transaction) -> None:
     for session in tx.all(_UNATTENDED, now=tx.now):
         if session.agent_id in locked:
             _rest(tx, session)
+
+
+def report_dismissed(tx: Transaction) -> None:
+    """A human who dismisses a run's question starts nothing, so its request would otherwise stay open for ever."""
+    if not (found := tx.all(_DISMISSED)):
+        return
+    _lock_for(tx, found)
+    locked = {each.id for each in found}
+    for run in tx.all(_DISMISSED):
+        answered = any(row.session_id == run.session_id for row in runs_choice.waiting(tx, run.agent_id))
+        if run.id in locked and not answered:
+            subject = runs_choice.copy_of(tx, run.agent_id, run.subject)
+            _report(tx, subject, "it needed a decision, and its human dismissed the question.")
 
 
 def _goes_on(tx: Transaction, run: Row) -> bool:

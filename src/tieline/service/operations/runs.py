@@ -68,6 +68,7 @@ OPERATIONS = [
 
 CHORES = [
     Chore("run leases", 2, lambda hub: hub.part(Leases).check()),
+    sweep(runs_ending.report_dismissed),
     sweep(runs_ending.tidy_sessions),
     Chore("old runs", HOUR, lambda hub: hub.database.run(runs_ending.prune, slow=True)),
 ]
