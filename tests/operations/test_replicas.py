@@ -2,12 +2,14 @@
 
 import json
 import signal
+from contextlib import closing
 
 import pytest
 
 from tests.faults.processes import HubProcess
 from tests.faults.proxies import NotifyDropper, RoundRobin
 from tests.operations.support import contents, count, get, sql
+from tests.runner.support import Machine, StandIn, ask, outcome
 from tests.support import needs
 from tests.support.callers import Agent, fetch, last_message, later
 from tests.support.hub import eventually
@@ -153,6 +155,23 @@ def test_a_replica_does_not_end_a_session_that_waits_on_another(hub, other, clau
     assert [(each["name"], each["presence"]) for each in claude.json.inbox()["agents"]] == [("codex", "waiting")]
     claude.send_message("codex", "a quarter of an hour later")
     assert "a quarter of an hour later" in waiting.result(30)
+
+
+def test_runners_on_two_replicas_start_one_run_for_one_request(hub, other, codex):
+    here, there = StandIn(hub), StandIn(other)
+    assert (here.take(), there.take()) == (None, None)
+    asked = ask(codex, "Which port?", wait=0)
+    (run,) = filter(None, [each.result(60) for each in (later(here.take), later(there.take))])
+    there.end(run, "8080")
+    assert outcome(ask(codex, thread=asked["thread_id"])) == ("completed", "8080")
+
+
+def test_a_runner_works_through_a_round_robin_proxy(hub, other, codex, tmp_path):
+    with RoundRobin([hub, other], cut_share=0, seed=0) as proxy, closing(Machine(tmp_path)) as machine:
+        machine.runner(hub, "print('8080')", url=proxy.url)
+        for replica in (hub, other):
+            assert outcome(ask(via(replica, codex), f"Which port, {replica.url}?")) == ("completed", "8080")
+        assert len(proxy.served) == 2
 
 
 def test_the_poll_finds_a_signal_whose_transaction_began_before_an_earlier_poll(start_hub, database_url):

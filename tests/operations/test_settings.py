@@ -65,6 +65,7 @@ def test_the_file_is_read_however_it_was_saved(file, saved, tmp_path):
         (b"send_rate = 1e30", "send_rate in .*not valid"),
         (b'log_format = "xml"', "'text' or 'json'"),
         (b"port = 1\nhost = localhost", "not valid TOML.*line 2.*straight quotes"),
+        (b"port =\xc2\xa01", "line 1.*no-break spaces"),
         (b'files = "C:\\Users\\sam"', "Windows path"),
         (b"port = 1\n# R\xe9glages", "line 2.*UTF-8"),
     ],

@@ -16,6 +16,7 @@ from tests.operations.support import contents, count, get, sql
 from tests.support import needs
 from tests.support.callers import Agent, later
 from tests.support.hub import RunningHub, eventually
+from tests.support.s3 import s3, s3_server  # noqa: F401
 from tieline.cli.root import tieline
 from tieline.contract.limits import Limits
 from tieline.contract.refusals import Refused
@@ -52,8 +53,8 @@ def back_up(hub, run, tmp_path):
 
 
 @contextmanager
-def restored(tmp_path, database):
-    hub = RunningHub(tmp_path / "new", database)
+def restored(tmp_path, database, **settings):
+    hub = RunningHub(tmp_path / "new", database, **settings)
     try:
         yield hub
     finally:
@@ -137,7 +138,6 @@ def test_only_the_administrator_may_back_up_and_it_is_on_record(hub, claude, bac
 @needs.sqlite_only
 def test_a_backup_replaces_only_a_backup_and_starts_no_empty_hub(claude, back_up, run, tmp_path):
     file = back_up()
-    claude.send_message("all", "nobody")
     store(claude, b"new")
     assert json.loads(run("restore", back_up(), "--check", "--json"))["files"] == 1
     (notes := tmp_path / "notes.txt").write_text("mine")
@@ -221,6 +221,19 @@ def test_restore_takes_a_hub_that_was_only_started_and_refuses_one_with_data(
     assert everything(target) == full and len(list(blobs.keys())) == 2
     with restored(tmp_path, target) as new:
         assert contents(new.owner.do("mail/log")["messages"]) == ["hello"]
+
+
+@needs.sqlite_only
+def test_files_move_from_a_folder_to_s3_and_back(claude, back_up, run, new_database, s3, tmp_path):  # noqa: F811
+    path, target = store(claude, PICTURE), new_database("postgres")
+    run("restore", back_up(), "--database", target, **s3.environment)
+    assert len(s3.keys()) == 1
+    with restored(tmp_path, target, **s3.settings) as new:
+        assert get(new.url, f"/api/v1/files/content?path={path}", claude.token).body == PICTURE
+        run("backup", tmp_path / "from s3.zip", "--url", new.url, TIELINE_TOKEN=new.owner.token)
+    run("restore", tmp_path / "from s3.zip")
+    with restored(tmp_path, None) as new:
+        assert get(new.url, f"/api/v1/files/content?path={path}", claude.token).body == PICTURE
 
 
 def repacked(data, change):

@@ -16,6 +16,7 @@ from tieline.store.database import SIGNALS_KEPT_SECONDS
 from tieline.store.schema.accounts import calls, session_keys, sessions, signals
 from tieline.store.schema.board import conflicts, edits, items
 from tieline.store.schema.mail import deliveries, drafts, messages, thread_members, threads
+from tieline.store.schema.runs import runs
 from tieline.store.sql import Statement, one_of
 from tieline.store.transaction import Transaction
 
@@ -97,7 +98,8 @@ def _history(limits: Limits) -> float:
 
 
 def _any(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    return select(_NOTHING).where(*conditions).exists()
+    """Not EXISTS: PostgreSQL plans that for the whole table, not for one window, and reads every delivery once."""
+    return select(_NOTHING).where(*conditions).limit(1).scalar_subquery().is_not(None)
 
 
 _UNSEEN = deliveries.c.state.in_(["held", "queued"])
@@ -130,6 +132,7 @@ HISTORY = [
         needs=or_(
             _any(items.c.holder_session == sessions.c.id),
             _any(items.c.left_by_session == sessions.c.id, items.c.returns),
+            _any(runs.c.session_id == sessions.c.id),
             _any(_TO_ITS_AGENT, _UNSEEN),
             _any(_TO_ITS_AGENT, _OPEN),
             _any(deliveries.c.sender_id == sessions.c.agent_id, _OPEN, deliveries.c.sender_session == sessions.c.id),

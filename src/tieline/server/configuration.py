@@ -28,11 +28,14 @@ def _read(path: Path) -> dict[str, Any]:
     if not path.exists() and not path.is_symlink():
         return {}
     try:
-        return tomllib.loads(decoding.decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n"))
+        text = decoding.decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+        return tomllib.loads(text)
     except OSError as error:
         raise BadSetting(f"Cannot read {path}: {error.strerror}. Correct that, or move it away.") from None
     except tomllib.TOMLDecodeError as error:
         form = "Each line is `name = value`, with text in straight quotes and a Windows path in 'single' ones"
+        if "\N{NO-BREAK SPACE}" in text:
+            form = "It has no-break spaces, as text copied from a web page may. Replace them with plain ones"
         raise BadSetting(f"{path} is not valid TOML: {error}. {form}.") from None
     except ValueError as error:
         raise BadSetting(f"Cannot read {path}: {error}. Save it as UTF-8.") from None
