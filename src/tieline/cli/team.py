@@ -11,14 +11,6 @@ from tieline.contract.teams import ACCEPT_ROUTE, INVITATION_PREFIX, JOIN_PATH
 from tieline.contract.text import plural
 from tieline.edge import credentials, home
 
-_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
-
-
-def _lifetime(ctx: click.Context, parameter: click.Parameter, value: str) -> int:
-    if found := re.fullmatch(r"([1-9][0-9]{0,7})([smhd])", value.strip().lower()):
-        return int(found[1]) * _UNITS[found[2]]
-    raise click.BadParameter("write a number and one of s, m, h, d, such as 12h.")
-
 
 def _minute(moment: str) -> str:
     return moment[:16].replace("T", " ")
@@ -27,7 +19,7 @@ def _minute(moment: str) -> str:
 @click.command()
 @click.argument("user", required=False)
 @click.option("--project", "projects", metavar="NAME", multiple=True, help="Make them a member of it; may be repeated.")
-@click.option("--expires", metavar="TIME", default="7d", callback=_lifetime, help="How long the link works; 7d.")
+@click.option("--expires", metavar="TIME", default="7d", callback=common.lifetime, help="How long the link works; 7d.")
 @click.option("--me", is_flag=True, help="For another machine of your own.")
 @click.option("--list", "listing", is_flag=True, help="List invitations instead.")
 @click.option("--cancel", metavar="ID", help="Cancel an open invitation instead.")

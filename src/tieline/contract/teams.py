@@ -10,7 +10,7 @@ JOIN_PATH = "/join"
 """An invitation's link is the hub's URL, this path, `#` and the code. A fragment stays out of every server's log."""
 
 ACCEPT_ROUTE = "invitations/accept"
-"""Takes an invitation's code as its bearer token, and gives `Joined`."""
+"""Takes an invitation's code as its bearer token and `Accept` as its body, and gives `Joined`."""
 
 INVITATION_PREFIX = "tli_"
 
@@ -66,6 +66,12 @@ class CancelInvitation(Command[Invitation]):
 
     route = "invitations/cancel"
     id: str
+
+
+@dataclass
+class Accept:
+    user: str | None = None
+    """Whom the machine is signed in as. An invitation for anyone else is then refused, and not used up."""
 
 
 @dataclass

@@ -6,6 +6,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from sqlalchemy import bindparam, delete, select
 
@@ -70,7 +71,10 @@ def exchange(tx: Transaction, kind: str, secret: str, client_id: str, fields: Ma
         return OAuthError("invalid_grant", f"The {_called(kind)} was used before, so access has ended. Sign in again.")
     if row.expires_at <= tx.now:
         raise _ended(kind)
-    if (resource := fields.get("resource")) and not f"{resource}/".startswith(f"{grant.audience}/"):
+    if (resource := fields.get("resource")) and grant.audience not in (
+        resource,
+        resource.removesuffix(urlsplit(resource).path),
+    ):
         raise OAuthError("invalid_target", f"Access was granted to {grant.audience}. Sign in again for another URL.")
 
     until = row.access_until

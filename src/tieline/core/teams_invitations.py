@@ -10,6 +10,7 @@ from tieline.contract.refusals import Refused
 from tieline.contract.teams import (
     INVITATION_PREFIX,
     JOIN_PATH,
+    Accept,
     CancelInvitation,
     Invitation,
     Invitations,
@@ -18,6 +19,7 @@ from tieline.contract.teams import (
     ListInvitations,
     NewInvitation,
 )
+from tieline.contract.text import quoted
 from tieline.core import accounts, audit, directory, identity, ids, tokens
 from tieline.core.caller import Caller
 from tieline.store.schema.accounts import users
@@ -109,7 +111,7 @@ def _cancel(tx: Transaction, row: Row, by: int) -> None:
         audit.record(tx, by, "invitation.cancel", None, f"i{row.id} for {row.name}")
 
 
-def accept(tx: Transaction, code: str, machine: str | None, key: str | None) -> Joined | None:
+def accept(tx: Transaction, code: str, command: Accept, machine: str | None, key: str | None) -> Joined | None:
     """The invited person's token, or None for a code that this hub never gave out.
 
     `key` is the call's idempotency key. A token is not stored, so a retry after a lost answer gets a new one in its
@@ -126,6 +128,12 @@ def accept(tx: Transaction, code: str, machine: str | None, key: str | None) -> 
     elif state != "open":
         what = {"accepted": "has been used", "expired": "has expired", "cancelled": "was cancelled"}[state]
         raise Refused("unauthorized", f"This invitation {what}. Ask {row.inviter} for a new one.")
+    if command.user and command.user != row.name:
+        raise Refused(
+            "conflict",
+            f"This invitation is for {row.name}, and this machine is signed in as {quoted(command.user)}. To give that "
+            f"up and act as {row.name} here, add --replace.",
+        )
 
     user, projects = accounts.ensure_user(tx, row.name, by=row.inviter_id), json.loads(row.projects)
     if state == "open":

@@ -69,8 +69,10 @@ def _mcp_path(exchange: Exchange) -> str | None:
 async def failed(hub: Hub, exchange: Exchange, secret: str) -> None:
     """Count a secret that has proved wrong, and refuse if its sender has tried too many."""
     limit, address = hub.settings[Network].failed_sign_ins, address_of(exchange)
+    if not limit:
+        return
     try:
-        seconds = limit and await hub.database.run(lambda tx: teams_sign_ins.count_failure(tx, address, secret, limit))
+        seconds = await hub.database.run(lambda tx: teams_sign_ins.count_failure(tx, address, secret, limit))
     except Refused:
         return  # A full disk does not change the answer, which is that the secret is wrong.
     if seconds:

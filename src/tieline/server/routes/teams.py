@@ -6,12 +6,13 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 
 from tieline.contract import wire
-from tieline.contract.codec import encode
+from tieline.contract.codec import decode_command, encode
 from tieline.contract.refusals import Refused
-from tieline.contract.teams import ACCEPT_ROUTE, JOIN_PATH
+from tieline.contract.teams import ACCEPT_ROUTE, INVITATION_PREFIX, JOIN_PATH, Accept
 from tieline.core import teams_invitations
 from tieline.server import auth
 from tieline.server.console import pages
+from tieline.server.exchange import parse
 from tieline.server.routes import exchange_of
 from tieline.service.hub import Hub
 
@@ -21,13 +22,15 @@ BODY_BYTES = 1024
 def install(app: FastAPI, hub: Hub) -> None:
     async def accept(request: Request) -> Response:
         exchange = exchange_of(request)
-        await exchange.body(BODY_BYTES)
+        body = await exchange.body(BODY_BYTES)
         code, key = auth.bearer(exchange), exchange.header(wire.IDEMPOTENCY)
         machine = unquote(exchange.header(wire.MACHINE) or "")
-        if code:
-            if joined := await hub.database.run(lambda tx: teams_invitations.accept(tx, code, machine, key)):
+        if code and code.startswith(INVITATION_PREFIX):
+            command = decode_command(Accept, parse(body))
+            if joined := await hub.database.run(lambda tx: teams_invitations.accept(tx, code, command, machine, key)):
                 answer = {"result": encode(joined), "news": None, "offer": None}
                 return JSONResponse(answer, headers={"Cache-Control": "no-store"})
+        if code:
             await auth.failed(hub, exchange, code)
         raise Refused("unauthorized", "This hub knows no such invitation. Check the link, or ask for a new one.")
 
