@@ -38,7 +38,7 @@ def crowd(hub, size=50):
         hub.owner.do("projects/set", project=hub.owner.do("projects/ensure", name=name)["name"], send_gate="off")
     window(hub, "claude", project="a-second-project-with-a-long-name")
     window(hub, names[1], client="codex", session="second")
-    window(hub, "worker-1", user="sara")
+    window(hub, "worker-4", user="sara")
     keys = []
     for n, agent in enumerate(agents):
         title = f"Item {n}: " + ("a title that is long enough to wrap " * 5 if n % 3 else LONG_WORD[:150])
@@ -67,7 +67,7 @@ def crowd(hub, size=50):
 
 
 def markup_everywhere(hub):
-    """MARKUP in every field that an agent controls. Returns the pages that show some."""
+    """MARKUP in every field that an agent controls. Returns the pages that show it, and at least how often."""
     one, other = (window(hub, name, client=MARKUP, machine=MARKUP) for name in ("claude", "codex"))
     key = one.do("board/add", title=MARKUP, body=MARKUP)["item"]["key"]
     one.do("board/claim", key=key, paths=[MARKUP])
@@ -84,7 +84,13 @@ def markup_everywhere(hub):
     )
     window(hub, "claude", project="other", user="maria").do("mail/send", to="@sam", content=MARKUP)
     hub.owner.do("tokens/create", agent="claude", project="app", label=MARKUP)
-    return [
-        *("/", "/for-you", "/conversations", f"/conversations?thread={asked['thread_id']}"),
-        *("/board", f"/board?item={key}", "/settings?tab=gate", "/settings?tab=tokens"),
-    ]
+    return {
+        "/": 6,
+        "/for-you": 9,
+        "/conversations": 12,
+        f"/conversations?thread={asked['thread_id']}": 5,
+        "/board": 2,
+        f"/board?item={key}": 6,
+        "/settings?tab=gate": 1,
+        "/settings?tab=tokens": 1,
+    }

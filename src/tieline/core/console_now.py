@@ -126,7 +126,10 @@ def overview(tx: Transaction, caller: Caller, project_ids: list[int]) -> Overvie
             waiter.trouble = waiter.trouble or "Waits in a circle"
         if wait.on.state == "offline" and wait.on.key in by_key:
             by_key[wait.on.key].trouble = f"Offline while {wait.waiter.name} waits"
-    ordered = sorted(found.values(), key=lambda each: (each.project, not each.trouble, _ORDER.index(each.presence)))
+    ordered = sorted(found.values(), key=lambda each: (not each.trouble, _ORDER.index(each.presence)))
+    # A project stands where its most pressing agent would.
+    projects = list(dict.fromkeys(each.project for each in ordered))
+    ordered.sort(key=lambda each: projects.index(each.project))
     return Overview(ordered, waits, _conflicts(tx, caller, project_ids))
 
 

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from tieline.contract.text import one_line, plural
 from tieline.server.console import markdown, settings
 
-_TONES = ("teal", "info", "plum", "warn", "good", "bad")
+_TONES = ("teal", "info", "plum", "warn", "good")
 
 
 def ticks(text: str) -> Markup:
@@ -19,6 +19,11 @@ def ticks(text: str) -> Markup:
 
 def ago(age: str) -> str:
     return "just now" if age.endswith("s") else f"{age} ago"
+
+
+def preview(text: str) -> str:
+    """The start of a Markdown text, without its loudest marks."""
+    return one_line(re.sub(r"`+|\*\*|^#+ ", "", text))
 
 
 def tone(name: str) -> str:
@@ -42,6 +47,7 @@ FILTERS: dict[str, Any] = {
     "markdown": markdown.render,
     "one_line": one_line,
     "plural": plural,
+    "preview": preview,
     "setup_command": settings.setup_command,
     "ticks": ticks,
     "tone": tone,

@@ -1,15 +1,16 @@
 """Laying out who waits on whom: a drawing for each connected group, with arrows that run left to right."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tieline.contract.text import one_line
 from tieline.core.console_now import Party, Wait
 
 HEIGHT = 28
 ROW = 40
-GAP = 76
+GAP = 80
 MARGIN = 4
+SIDESTEP = 14
 NAME_CHARS = 20
 
 
@@ -27,7 +28,7 @@ class Arrow:
     wait: Wait
     path: str
     tip: str
-    label_at: tuple[int, int]
+    label_at: tuple[int, int] | None
 
 
 @dataclass
@@ -58,7 +59,7 @@ def _groups(waits: list[Wait]) -> list[list[Wait]]:
 
 def _depths(waits: list[Wait]) -> dict[str, int]:
     """How many waits lie between each party and the end of its chain. The wait that closes a circle does not count."""
-    onward, depths = defaultdict(list), {}
+    onward, depths = defaultdict(list), dict[str, int]()
     for wait in waits:
         onward[wait.waiter.key].append(wait.on.key)
 
@@ -83,23 +84,27 @@ def _drawing(waits: list[Wait]) -> Drawing:
         column.sort(key=lambda key: min((heights.get(w.on.key, 0) for w in waits if w.waiter.key == key), default=0))
         heights |= {key: MARGIN + (2 * row + rows - len(column)) * ROW // 2 for row, key in enumerate(column)}
 
-    boxes, x = {}, MARGIN
+    side = MARGIN + (SIDESTEP if rows > 1 and any(each.circular for each in waits) else 0)
+    boxes, x = {}, side
     for column in reversed(columns):
         labels = {key: one_line(parties[key].name, NAME_CHARS) for key in column}
         width = 42 + round(7.2 * max(map(_letters, labels.values())))
         boxes |= {key: Box(parties[key], label, x, heights[key], width) for key, label in labels.items()}
         x += width + GAP
 
-    bottom, arrows = MARGIN + (rows - 1) * ROW + HEIGHT, []
+    bottom, arrows = MARGIN + (rows - 1) * ROW + HEIGHT, list[Arrow]()
     detours = [wait for wait in waits if depths[wait.waiter.key] - depths[wait.on.key] != 1]
     for wait in waits:
         start, end = boxes[wait.waiter.key], boxes[wait.on.key]
         if wait in detours:
-            arrows.append(_below(wait, start, end, bottom + 18 * (1 + detours.index(wait))))
+            arrows.append(_below(wait, start, end, bottom + 18 * (1 + detours.index(wait)), [*boxes.values()]))
         else:
-            arrows.append(_across(wait, start, end))
+            fans_out = sum(each.waiter == wait.waiter and each not in detours for each in waits) > 1
+            arrow = _across(wait, start, end, fans_out)
+            taken = any(each.label_at == arrow.label_at for each in arrows)
+            arrows.append(replace(arrow, label_at=None) if taken else arrow)
     return Drawing(
-        x - GAP + MARGIN, bottom + MARGIN + (18 * len(detours) + 6 if detours else 0), [*boxes.values()], arrows
+        x - GAP + side, bottom + MARGIN + (18 * len(detours) + 6 if detours else 0), [*boxes.values()], arrows
     )
 
 
@@ -107,16 +112,32 @@ def _letters(label: str) -> int:
     return sum(2 if letter > "\u2e7f" else 1 for letter in label)
 
 
-def _across(wait: Wait, start: Box, end: Box) -> Arrow:
+def _across(wait: Wait, start: Box, end: Box, fans_out: bool) -> Arrow:
+    """The label stands on the straight part, at the end that the arrow shares with no other."""
     x1, y1, x2, y2 = start.x + start.width, start.y + HEIGHT // 2, end.x - 2, end.y + HEIGHT // 2
-    bend = x2 - 22
-    path = f"M{x1} {y1}H{x1 + 30}C{bend + 4} {y1} {bend - 4} {y2} {x2 - 6} {y2}"
-    return Arrow(wait, path, f"M{x2} {y2}l-7 -4v8z", (x1 + 6, y1 - 5))
+    bend = x1 + (2 if fans_out else 38)
+    path = f"M{x1} {y1}H{bend}C{bend + 18} {y1} {bend + 12} {y2} {bend + 30} {y2}H{x2 - 6}"
+    return Arrow(wait, path, f"M{x2} {y2}l-7 -4v8z", (x2 - 46, y2 - 6) if fans_out else (x1 + 6, y1 - 6))
 
 
-def _below(wait: Wait, start: Box, end: Box, level: int) -> Arrow:
-    """An arrow that runs back, or past a column, goes round underneath."""
-    x1, y1, x2, y2 = start.x + start.width // 2 + 8, start.y + HEIGHT, end.x + end.width // 2 - 8, end.y + HEIGHT + 2
+def _below(wait: Wait, start: Box, end: Box, level: int, boxes: list[Box]) -> Arrow:
+    """An arrow that runs back, or past a column, goes round underneath: by a box's side if another stands below it."""
+
+    def is_lowest(box: Box) -> bool:
+        return not any(each.x == box.x and each.y > box.y for each in boxes)
+
+    if is_lowest(start):
+        x1 = start.x + start.width // 2 + 8
+        first = f"M{x1} {start.y + HEIGHT}"
+    else:
+        x1 = start.x + start.width + SIDESTEP
+        first = f"M{x1 - SIDESTEP - 2} {start.y + 21}H{x1 - 6}q6 0 6 6"
+    if is_lowest(end):
+        x2, y = end.x + end.width // 2 - 8, end.y + HEIGHT + 2
+        last, tip = f"V{y + 5}", f"M{x2} {y}l-4 7h8z"
+    else:
+        x2, y = end.x - SIDESTEP, end.y + 21
+        last, tip = f"V{y + 6}q0 -6 6 -6h2", f"M{end.x} {y}l-7 -4v8z"
     turn = 8 if x2 > x1 else -8
-    path = f"M{x1} {y1}V{level - 8}q0 8 {turn} 8H{x2 - turn}q{turn} 0 {turn} -8V{y2 + 5}"
-    return Arrow(wait, path, f"M{x2} {y2}l-4 7h8z", ((x1 + x2) // 2 - 10, level - 5))
+    path = f"{first}V{level - 8}q0 8 {turn} 8H{x2 - turn}q{turn} 0 {turn} -8{last}"
+    return Arrow(wait, path, tip, ((x1 + x2) // 2 - 10, level - 5))

@@ -1,6 +1,7 @@
 """Now, For you, Conversations and Board: what each reads before its template is filled."""
 
 from collections import Counter
+from itertools import groupby
 from typing import Any, get_args
 
 from fastapi import Request, Response
@@ -30,9 +31,11 @@ COLUMNS: tuple[Column, ...] = ("free", "blocked", "claimed", "done")
 async def now(shell: Shell) -> Response:
     seen = await shell.read(lambda tx, caller: console_now.overview(tx, caller, shell.project_ids(tx, caller)))
     offset = shell.number("offset")
+    by_project = groupby(seen.agents[offset : offset + AGENTS], lambda each: each.project)
     return await shell.render(
         "now.html",
-        agents=seen.agents[offset : offset + AGENTS],
+        projects=[(project, list(agents)) for project, agents in by_project],
+        waits=len(seen.waits),
         paging=(offset, AGENTS, len(seen.agents)),
         tally=Counter(each.presence for each in seen.agents),
         stuck=sum(bool(each.trouble) for each in seen.agents),
@@ -101,7 +104,10 @@ def _files(tx: Transaction, caller: Caller, message_ids: list[str]) -> dict[str,
 async def board(shell: Shell) -> Response:
     if not shell.project_names:
         return await shell.render("board.html", project=None)
-    project, query, key, offset = shell.project_names[0], shell.text("q"), shell.text("item"), shell.number("offset")
+    project = shell.text("of") or shell.project_names[0]
+    if project not in shell.project_names:
+        raise Refused("not_found", f"You have no project {quoted(project)}.")
+    query, key, offset = shell.text("q"), shell.text("item"), shell.number("offset")
     only = next((name for name in get_args(Column) if name == shell.text("column")), None)
 
     def look(tx: Transaction, caller: Caller) -> dict[str, Any]:

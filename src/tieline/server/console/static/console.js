@@ -123,3 +123,5 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("mouseover", ({ target }) => {
   if (target.matches("time")) target.title = new Date(target.dateTime).toLocaleString();
 });
+
+document.querySelector("#threads [aria-current]")?.scrollIntoView({ block: "nearest" });
