@@ -21,18 +21,23 @@ class Crowd:
         self.ledger, self.items, self.readers = Ledger(), items, list(tokens)[:readers]
         self.members = [Member(self, name, url, token, f"{seed} {name}") for name, token in tokens.items()]
         self.stopping = False
-        self._tickets, self._allowed, self._work = threading.Semaphore(0), 0, []
+        self._tickets, self._allowed = threading.Semaphore(0), 0
 
     def __enter__(self):
-        self._work += [later(each.work) for each in self.members]
-        self._work += [later(each.listen) for each in self.members if each.name in self.readers]
+        self._listeners = {each: later(each.listen) for each in self.members if each.name in self.readers}
+        self._work = [*self._listeners.values(), *(later(each.work) for each in self.members)]
         return self
 
     def __exit__(self, kind, *details):
         self.stopping = True
-        for member in self.members if kind else ():
-            member.transport.patience = 0
-        for work in () if kind else self._work:
+        if kind:
+            for member in self.members:
+                member.transport.patience = 0
+            return
+        while waiting := [member for member, listening in self._listeners.items() if not listening.done()]:
+            for member in waiting:
+                member.wait(0.01)  # A newer wait ends the older one.
+        for work in self._work:
             work.result(PATIENCE_SECONDS)
 
     def allow(self, total):
@@ -78,9 +83,11 @@ class Member:
 
     def listen(self):
         while not self.crowd.stopping:
-            answer = self._call("mail/wait", {"timeout_seconds": 1}, "messages")
-            self.transport.confirm(answer.offer)
+            self.wait(60)
             time.sleep(0.1)  # So that some mail piles up, and some comes as news under a send.
+
+    def wait(self, seconds):
+        self.transport.confirm(self._call("mail/wait", {"timeout_seconds": seconds}, "messages").offer)
 
     def read_inbox(self):
         """True if there was anything unseen."""

@@ -84,7 +84,7 @@ def test_nothing_is_lost_while_replicas_are_killed_postgres_crashes_and_no_notif
         with psycopg.connect(cluster.url) as connection:
             assert connection.execute("SHOW fsync").fetchone() == ("on",)
 
-        # The crowd's waits are short, so they would hide a wake-up that never came.
+        # The crowd also gets mail as news, which would hide a wake-up that never came.
         reader, writer = (Agent(hub.url, hub.token(name)) for hub, name in zip(replicas, ("ann", "bob"), strict=False))
         waiting = later(reader.wait_for_message, 3600)
         eventually(lambda: presence_of("ann", writer) == "waiting", 60)

@@ -1,6 +1,8 @@
 """No argument to any tool, and no address, makes the hub fail, hang or overrun a reply's budget."""
 
 import json
+import re
+from urllib.parse import urlencode
 
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
@@ -9,8 +11,8 @@ from tests.faults import fuzzing
 from tests.faults.length import LONG, SEED, bounded
 from tests.support.callers import fetch, last_message
 from tieline.contract import tools as catalogue
+from tieline.contract import wire
 from tieline.contract.limits import REFUSAL_BYTES
-from tieline.contract.wire import REPLY_BYTES
 
 pytestmark = bounded
 
@@ -22,7 +24,7 @@ def sound_reply(agent, tool, arguments):
     result = last_message(response.body)["result"]
     text, refused = result["content"][0]["text"], result.get("isError", False)
     assert "Refused: The hub failed" not in text
-    assert len(text.encode()) <= (REFUSAL_BYTES if refused else REPLY_BYTES)
+    assert len(text.encode()) <= (REFUSAL_BYTES if refused else wire.REPLY_BYTES)
     said = json.loads(text).get("error", "") if agent.query else text
     assert refused == said.startswith("Refused: ")
     return said, refused
@@ -78,3 +80,46 @@ def test_any_address_reaches_somebody_or_is_refused_with_nothing_stored(start_hu
 
     survives()
     assert outcomes == {True, False}
+
+
+META = [
+    *("progressToken", "threadId", "sessionId", "x-codex-turn-metadata", "claudecode/toolUseId"),
+    *(f"io.modelcontextprotocol/{name}" for name in ("protocolVersion", "clientInfo", "clientCapabilities")),
+]
+METHODS = ["tools/call", "tools/list", "initialize", "ping", "notifications/cancelled", "server/discover"]
+HEADERS = [wire.SESSION, wire.WINDOW, wire.CLIENT, wire.MACHINE, wire.PROJECT, wire.CONFIRM, wire.WAITED]
+HEADERS += [wire.IDEMPOTENCY, "Mcp-Session-Id"]
+
+
+def changes(names, values):
+    return st.dictionaries(st.sampled_from(names), values, max_size=2)
+
+
+def test_nothing_around_a_tools_arguments_makes_the_hub_fail(start_hub):
+    """The JSON-RPC envelope, `_meta`, headers and the query, in both eras of MCP."""
+    claude = start_hub(**fuzzing.SETTINGS).agent("claude")
+    words = st.sampled_from(["%00", "%ff", "%ed%a0%80", "\xff", ",", "-", "nan", "1e308", "-1", "x" * 5_000])
+
+    @seed(SEED)
+    @settings(max_examples=3_000 if LONG else 100)
+    @given(
+        st.sampled_from(["inbox", "wait_for_message", "hook"]),
+        st.just("tools/call") | st.sampled_from(METHODS),
+        st.booleans(),
+        fuzzing.mostly(st.just({}), changes(["id", "method", "params", "jsonrpc"], fuzzing.anything)),
+        fuzzing.mostly(
+            st.just({}), changes(["name", "arguments", "_meta", "requestId", "clientInfo"], fuzzing.anything)
+        ),
+        changes(META, fuzzing.anything),
+        changes(HEADERS, words),
+        changes(["max_bytes", "max_wait", "format"], words),
+    )
+    def survives(tool, method, older, envelope, params, meta, headers, query):
+        path, body, headers = claude.request(tool, {}, headers | {"Mcp-Method": method}, meta)
+        if older:
+            headers["MCP-Protocol-Version"], body["params"]["_meta"] = "2025-11-25", meta
+        body |= {"method": method, "params": body["params"] | params} | envelope
+        response = fetch(claude.url, path + urlencode(query), fuzzing.harmless(body), headers)
+        assert response.status < 500 and not re.search(rb"The hub failed|-32603", response.body), response.body
+
+    survives()

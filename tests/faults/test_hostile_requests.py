@@ -15,8 +15,8 @@ from tests.support import needs
 from tests.support.callers import Agent, later
 from tieline.contract.limits import MIB
 
-CAP = 150 * MIB
-"""What the hub may ever hold beyond its size at the start."""
+CAP = 256 * MIB
+"""Beyond the size at the start. Two bodies as large as a file are parsed at once, and each is held three times."""
 
 DOORS = ["/mcp", "/api/v1/tools/call", "/api/v1/mail/send"]
 CLUTTER = "[" * 20_000 + '{"\\,' * 7_000
@@ -85,6 +85,13 @@ def test_eight_endless_bodies_at_once_are_cut_off(target, door):
     for pouring in [later(pour, target, pieces) for _ in range(8)]:
         (status, text), sent = pouring.result(raw.DEADLINE)
         assert status == 413 and "the limit is" in text and sent < 100 * MIB
+
+
+@pytest.mark.parametrize("door", DOORS[:2])
+def test_eight_texts_as_large_as_a_file_at_once_are_refused(target, door):
+    request = raw.request(door, body_for(door, target, b'"%b"' % (b"x" * 30 * MIB)), target.headers)
+    for pouring in [later(pour, target, [request]) for _ in range(8)]:
+        assert "31,457,280 characters and the limit is 50,000" in pouring.result(raw.DEADLINE)[0][1]
 
 
 @pytest.mark.parametrize("door", DOORS)
