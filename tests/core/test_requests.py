@@ -145,6 +145,14 @@ def test_the_asker_is_told_once_when_the_recipient_stops_without_answering(hub, 
     assert "without answering" not in claude.ask(thread=answer.thread, timeout_seconds=0)
 
 
+def test_an_answer_comes_ahead_of_an_older_notice_that_there_was_none(claude, codex):
+    request = claude.ask("codex", "Please", timeout_seconds=0)
+    codex.inbox()
+    codex.hook("stop")
+    codex.reply(request.id, "Done after all")
+    assert claude.ask(thread=request.thread).startswith("status: completed")
+
+
 def test_a_cancelled_request_is_told_to_its_reader_and_a_late_answer_is_marked(claude, codex):
     request = claude.ask("codex", "Drop the table", timeout_seconds=0)
     codex.inbox()

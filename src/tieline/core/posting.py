@@ -27,6 +27,8 @@ class Letter:
     options: list[str] = field(default_factory=list)
     by_hub: bool = False
     late: bool = False
+    clarifies: bool = False
+    """It answers a question back, so the request that raised it runs again."""
 
 
 @dataclass(slots=True)
@@ -133,8 +135,11 @@ def notice(
     post(tx, None, None, [back_to(tx, agent_id, session_id)], letter)
 
 
-def outlook(tx: Transaction, to: Recipient, kind: str) -> Outlook:
-    """What will happen to a message at a recipient. An outsider learns nothing of the agents behind a Gate."""
+def outlook(tx: Transaction, to: Recipient, kind: str, *, starts: bool) -> Outlook:
+    """What will happen to a message at a recipient. `starts` says whether a runner would take it.
+
+    An outsider learns nothing of the agents behind a Gate.
+    """
     if to.outsider:
         return "held" if to.held else "outside"
     if to.agent.project_id is None:
@@ -142,7 +147,7 @@ def outlook(tx: Transaction, to: Recipient, kind: str) -> Outlook:
     wakes = kind in routing.WAKING_KINDS and not to.as_note
     state = presence.of_session(tx, to.session)
     if state == "offline":
-        return "available" if wakes and presence.can_start(tx, to.agent) else "offline"
+        return "available" if wakes and starts and presence.can_start(tx, to.agent) else "offline"
     if state == "idle" and wakes and presence.can_wake(to.agent, to.session) and not _beyond_waking(tx, to):
         return "waking"
     return state

@@ -121,10 +121,13 @@ def reply(tx: Transaction, caller: Caller, command: Reply, topic: str | None = N
     )
 
     if content is not None:
-        _answer(tx, caller, command, subject, to, result, topic)
+        body = sending.check_text(tx, content, note=False)
+        letter = Letter("reply", body, subject.thread_id, subject.message_id, status, topic, late=result.late)
+        letter.clarifies = original.its_status == "clarification"
+        _answer(tx, caller, command, subject, to, result, letter)
         if original.state != "seen":
             tx.run(_SEEN, delivery=original.id)
-        if original.its_status == "clarification":
+        if letter.clarifies:
             _resume_request(tx, original)
     if subject.owed != "cancelled":
         _settle(tx, subject, result, command.estimated_minutes)
@@ -155,10 +158,9 @@ def _subject(tx: Transaction, caller: Caller, original: Row) -> Row:
 
 
 def _answer(
-    tx: Transaction, caller: Caller, command: Reply, subject: Row, to: Recipient, result: Replied, topic: str | None
+    tx: Transaction, caller: Caller, command: Reply, subject: Row, to: Recipient, result: Replied, letter: Letter
 ) -> None:
-    body = sending.check_text(tx, command.content, note=False)
-    letter = Letter("reply", body, subject.thread_id, subject.message_id, result.status, topic, late=result.late)
+    body = letter.body
     if subject.kind != "request" and result.status is None and quiet.applies(tx, caller, to, body):
         letter.kind, letter.topic, result.quiet = "note", "quiet", True
     repeated = sending.repeats(tx, caller, [to], letter, None)

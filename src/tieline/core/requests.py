@@ -117,6 +117,7 @@ def look(tx: Transaction, caller: Caller, begun: Asked, last: bool) -> Asked | N
     since = ids.number("m", begun.request_id or "") or 0
     mine = [each for each in answers if each.message_id > since and each.reply_to in (None, since)]
     unseen = [each for each in reversed(mine) if each.state == "queued"]
+    unseen.sort(key=lambda each: each.answer == "running")  # A notice that it is still open may be out of date.
     if unseen and not delivery.in_flight(tx, caller, unseen[0]):
         return report(unseen[0].answer, answer=unseen[0])
     if questioned := next((each for each in unanswered if each.status == "clarification"), None):

@@ -138,7 +138,7 @@ def _destination(tx: Transaction, caller: Caller, to: Recipient, letter: Letter,
         to.session = to.session or routing.choose(tx, to.agent.id, earlier.thread_id, never=caller.session_id)
     return Destination(
         to=to.label,
-        outlook=posting.outlook(tx, to, letter.kind),
+        outlook=posting.outlook(tx, to, letter.kind, starts=letter.kind != "reply" or letter.clarifies or caller.human),
         session=to.session.id if to.session and not to.outsider and to.agent.project_id else None,
         about=to.about,
         as_note=to.as_note,

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -159,10 +160,15 @@ class Hub:
             call.offered = call.offered or caller.offered
             return outcome
 
-        if effect.startswith("writes"):
-            outcome = await self.database.write(job)
-        else:
-            outcome = await self.database.run(job, slow=effect == "scans")
+        try:
+            if effect.startswith("writes"):
+                outcome = await self.database.write(job)
+            else:
+                outcome = await self.database.run(job, slow=effect == "scans")
+        except Exception:
+            # Its commit may have landed. What it offered was never shown, so no later reply may confirm it.
+            call.attempt = secrets.token_hex(4)
+            raise
         if call.confirms:
             call.confirms = []
         return outcome

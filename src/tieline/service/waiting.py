@@ -107,10 +107,15 @@ async def wait(hub: "Hub", call: Call, command: Wait) -> Outcome:
 
     def look(tx: Transaction, caller: Caller, last: bool) -> Waited | None:
         waited = time.monotonic() - started
-        if wait_id and caller.session.wait_id != wait_id:
-            caller.read_mail = True
-            return Waited("superseded", int(waited))
-        return waits.look(tx, caller, waited, take_over=False) or (Waited("timeout", round(waited)) if last else None)
+        newest = caller.session.wait_id
+        # With no wait on record, the last look may have been this wait's own, and its commit in doubt.
+        if wait_id is None or (newest in (wait_id, None) and caller.session.ended_at is None):
+            if found := waits.look(tx, caller, waited, take_over=False):
+                return found
+            if wait_id in (newest, None):
+                return Waited("timeout", round(waited)) if last else None
+        caller.read_mail = True
+        return Waited("superseded", int(waited))
 
     outcome = await hub.step(call, start, effect="writes")
     return outcome if outcome.result else await _as_waiter(hub, call, look, seconds, wait_id)
