@@ -32,3 +32,25 @@ class Limits:
     offer_seconds: float = 15
     held_messages: int = 5
     held_days: float = 7
+
+
+MEANINGS = {
+    "note_chars": "Characters in a note",
+    "mail_chars": "Characters in mail, a request, a reply, or an item's body or note",
+    "file_bytes": "Bytes in one file",
+    "quota_bytes": "Bytes of files that one user may store",
+    "recipients": "Recipients of one send, not counting `all`",
+    "send_rate": "Sends by one session in a minute; 0 is no limit",
+    "unseen_per_sender": "Unseen messages from one sender to one agent",
+    "claim_seconds": "How long a claim outlives its session's last sign of life",
+    "wakes_per_hour": "Wakes and starts of one agent in an hour; then its human is told",
+    "wake_backoff_seconds": "The pause after a nudge that had no effect. Each further pause is four times as long",
+    "history_days": "How long closed messages are kept; 0 keeps them. Unseen and open ones are never pruned",
+    "file_days": "How long files are kept; 0 keeps them",
+    "wait_seconds": "The longest single wait",
+    "request_seconds": "How long a request may go unanswered before its status is `timeout`",
+    "session_seconds": "How long a session with no bridge is live after its last call, and mail waits for an ended one",
+    "offer_seconds": "How long a reply may take to be confirmed before its messages go back to the queue",
+    "held_messages": "Messages that the Gate holds for one pair of users",
+    "held_days": "How long it holds each",
+}
