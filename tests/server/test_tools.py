@@ -74,6 +74,14 @@ def test_hints_name_only_tools_of_the_callers_set(hub, claude, tools):
     assert {"inbox", "recall"} <= named & set(TOOLS) <= set(SETS[tools])
 
 
+@pytest.mark.parametrize("tools", SETS)
+def test_news_rides_under_every_tool_whether_it_works_or_is_refused(hub, claude, tools):
+    reader = hub.online("reader", tools=tools, max_wait=0.01)
+    for tool in SETS[tools]:
+        claude.send_message("reader", f"before {tool}", fyi=True)
+        assert reader.call(tool).count(f"before {tool}") == 1, tool
+
+
 def test_a_refusal_can_be_told_from_its_text_alone_and_carries_the_news(claude, codex):
     claude.send_message("codex", "still arrives")
     refusal = codex.call("recall", colour="red")

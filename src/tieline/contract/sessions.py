@@ -77,11 +77,11 @@ class Hook(Command[Hooked]):
 
     `start` (also after compaction and `/clear`) gives the briefing. `paths` are relative to the repository, with
     forward slashes: about to be edited at `before_edit`, just edited at `tool`. `stop` holds the agent once for unseen
-    mail, and otherwise marks it idle; `idle` only marks it.
+    mail, and otherwise marks it idle; `idle` only marks it. `news` is for a tool that the bridge served.
     """
 
     route = "sessions/hook"
-    event: Literal["start", "prompt", "before_edit", "tool", "stop", "idle"]
+    event: Literal["start", "prompt", "before_edit", "tool", "stop", "idle", "news"]
     paths: list[str] = field(default_factory=list)
     tools: ToolSet = "default"
 

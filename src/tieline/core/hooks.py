@@ -20,7 +20,7 @@ def hook(tx: Transaction, caller: Caller, command: Hook) -> Hooked:
     paths = edits.tidy(command.paths)
     if command.event == "start":
         return Hooked(news=news.gather(tx, caller, starting=True))
-    if not caller.session.hooked and command.event != "before_edit":
+    if not caller.session.hooked and command.event not in ("before_edit", "news"):
         sessions.change(tx, caller, hooked=True, active_at=0)
     if command.event in ("stop", "idle"):
         return _stop(tx, caller, may_hold=command.event == "stop")

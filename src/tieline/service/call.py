@@ -25,6 +25,8 @@ class Call:
     confirms: list[str] | None = None
     """Earlier offers that the caller has handed over. None if it does not confirm."""
     news: bool = True
+    is_tool: bool = False
+    """A model made the call, so its session is at work and gets the news, whatever the command."""
     max_bytes: int = API_BYTES
     as_json: bool = False
     max_wait: float | None = None

@@ -98,6 +98,7 @@ class Hub:
     async def call(self, call: Call, command: Command[Any]) -> Outcome:
         """Carry out a command. Whoever shows the outcome must then call `handed_over`."""
         operation, started = operations()[type(command)], time.monotonic()
+        session = "active" if call.is_tool else operation.session
         try:
             # A look at history also waits for other agents' confirmations, so that its receipts are up to date.
             agents = list(self._tidying) if operation.effect == "scans" else [call.grant.agent_id]
@@ -107,9 +108,9 @@ class Hub:
             if operation.driver:
                 outcome = await operation.driver(self, call, command)
             else:
-                outcome = await self.step(call, _as_step(operation, command), operation.session, operation.effect)
+                outcome = await self.step(call, _as_step(operation, command), session, operation.effect)
         except Refused as refusal:
-            outcome = await self.refuse(call, refusal, with_news=operation.session == "active")
+            outcome = await self.refuse(call, refusal, with_news=session == "active")
         except Exception:
             log.exception("%s failed", command.route)
             advice = "Check with inbox whether it took effect, and tell your human: the hub's log has the cause."

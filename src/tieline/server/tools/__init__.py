@@ -51,7 +51,7 @@ def _command(request: CallTool) -> Command[Any]:
 async def call_tool(hub: Hub, call: Call, request: CallTool) -> tuple[ToolReply, Refused | None]:
     """The one wrapper around every tool, whichever transport brought the call."""
     call.max_bytes = min(max(request.max_bytes, SMALLEST_BYTES), LARGEST_BYTES)
-    call.as_json, call.max_wait = request.format == "json", request.max_wait
+    call.is_tool, call.as_json, call.max_wait = True, request.format == "json", request.max_wait
     command = None
     try:
         command = _command(request)

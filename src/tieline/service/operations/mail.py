@@ -14,7 +14,7 @@ OPERATIONS = [
     Operation(Inbox, inbox.inbox),
     Operation(Recall, history.recall, effect="scans"),
     Operation(Who, roster.who, session="existing"),
-    Operation(Log, driver=waiting.log),
+    Operation(Log, driver=waiting.log, session="none"),
 ]
 
 CHORES = [sweep(delivery.requeue_stale), sweep(routing.unpin_overdue), sweep(requests.time_out_overdue)]

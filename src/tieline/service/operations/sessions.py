@@ -18,7 +18,7 @@ def confirm(tx: Transaction, caller: Caller, command: Confirm) -> Done:
 
 OPERATIONS = [
     Operation(Confirm, confirm, session="none", effect="writes"),
-    Operation(Watch, driver=waiting.watch, who="agent"),
+    Operation(Watch, driver=waiting.watch, who="agent", session="passive"),
     Operation(End, sessions.end, session="existing", effect="writes"),
     Operation(Hook, hooks.hook, who="agent", session="hook"),
 ]

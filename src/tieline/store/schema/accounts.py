@@ -64,6 +64,7 @@ agents = Table(
     time("created_at"),
     UniqueConstraint("project_id", "name", "user_id"),
     Index(None, "user_id", "project_id"),
+    Index(None, "project_id", "runner_until"),
 )
 
 tokens = Table(

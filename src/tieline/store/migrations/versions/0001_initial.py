@@ -147,6 +147,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_agents")),
         sa.UniqueConstraint("project_id", "name", "user_id", name=op.f("uq_agents_project_id_name_user_id")),
     )
+    op.create_index(op.f("ix_agents_project_id_runner_until"), "agents", ["project_id", "runner_until"], unique=False)
     op.create_index(op.f("ix_agents_user_id_project_id"), "agents", ["user_id", "project_id"], unique=False)
     op.create_table(
         "conflicts",
