@@ -39,6 +39,15 @@ def test_a_person_is_invited_joins_and_is_removed(hub, sam, tmp_path):
     assert "user.remove" in shown.stdout and "--before" in shown.stderr
 
 
+def test_a_link_for_someone_else_does_not_silently_replace_who_is_signed_in(hub, tmp_path):
+    desk = Desk(tmp_path / "sara", tmp_path / "sara" / "app")
+    first, again, other = (hub.owner.do("invitations/create", user=each)["link"] for each in ("sara", "sara", "omar"))
+    desk.run("join", first)
+    assert "--replace" in desk.run("join", other, code=1).stderr
+    assert desk.json("join", again)["user"] == "sara"
+    assert desk.json("join", other, "--replace")["user"] == "omar"
+
+
 def test_a_person_works_their_gate(hub, sam, claude):
     outsider = hub.online("helper", project="theirs", user="maria")
     outsider.send_message("@sam", "knock \x1b[2J knock")

@@ -1,10 +1,13 @@
 """Invitations, members and the audit log."""
 
+import os
 import re
 
 import click
 
 from tieline.cli import common
+from tieline.client.address import Address, quote
+from tieline.client.transport import Transport
 from tieline.contract import wire
 from tieline.contract.refusals import Refused
 from tieline.contract.teams import ACCEPT_ROUTE, INVITATION_PREFIX, JOIN_PATH
@@ -68,8 +71,6 @@ def invite(
 
 
 def _explain(made: common.Json, *, for_me: bool) -> None:
-    from tieline.client.address import Address
-
     info = made["info"]
     who, where = info["user"], "your other machine" if for_me else f"{info['user']}'s machine"
     lines = [f"It works once, until {_minute(info['expires_at'])} UTC. On {where}: tieline join '{made['link']}'"]
@@ -85,8 +86,9 @@ def _explain(made: common.Json, *, for_me: bool) -> None:
 @click.command()
 @click.argument("invitation", metavar="LINK")
 @click.option("--url", metavar="URL", help="The hub, when LINK is only the code, or names it by another address.")
+@click.option("--replace", is_flag=True, help="Even if this machine is signed in to that hub as another user.")
 @common.json_option
-def join(invitation: str, url: str | None, as_json: bool) -> None:
+def join(invitation: str, url: str | None, replace: bool, as_json: bool) -> None:
     """Accept an invitation, and keep your token for that hub on this machine.
 
     LINK is the link or its code; - reads it from standard input.
@@ -96,8 +98,6 @@ def join(invitation: str, url: str | None, as_json: bool) -> None:
       tieline join 'https://hub.example.com/join#tli_...'
     """
     import socket
-
-    from tieline.client.address import quote
 
     typed = (common.read_text(invitation) or "").strip().strip("'\"<>")
     found = re.fullmatch(rf"(?:(\S+){JOIN_PATH}/?(?:#|%23))?({INVITATION_PREFIX}[A-Za-z0-9_-]{{43}})", typed)
@@ -109,7 +109,8 @@ def join(invitation: str, url: str | None, as_json: bool) -> None:
     url = url or found[1] or _hub_from_environment()
     hub = credentials.with_token(credentials.open_hub(url, patience=10), found[2])
     home.ensure()  # The code works once, so find out first whether the token can be kept.
-    joined = hub.result(ACCEPT_ROUTE, headers={wire.MACHINE: quote(socket.gethostname())})
+    body = {"user": None if replace else _signed_in_as(hub)}
+    joined = hub.result(ACCEPT_ROUTE, body, headers={wire.MACHINE: quote(socket.gethostname())})
     credentials.remember(hub.url, joined["token"])
     if as_json:
         common.echo_json({"url": hub.url, "user": joined["user"], "projects": joined["projects"]})
@@ -120,9 +121,18 @@ def join(invitation: str, url: str | None, as_json: bool) -> None:
     common.echo(f"To connect your coding agents, run this in their repository: tieline setup --url {hub.url}{flag}")
 
 
-def _hub_from_environment() -> str:
-    import os
+def _signed_in_as(hub: Transport) -> str | None:
+    """Whose token this machine keeps for that hub, if it is still good."""
+    token = credentials._filed(hub.url).get("person")
+    try:
+        return credentials.with_token(hub, token).result("accounts/me")["self"]["user"] if token else None
+    except Refused as refusal:
+        if refusal.code != "unauthorized":
+            raise
+        return None
 
+
+def _hub_from_environment() -> str:
     if url := os.environ.get("TIELINE_URL", "").strip():
         return url
     raise click.UsageError("A code alone does not say which hub it is for. Add --url, or give the whole link.")
