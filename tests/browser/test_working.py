@@ -45,7 +45,7 @@ def test_a_message_arrives_live_while_the_person_types(claude, codex, page):
     expect(page.locator(".message .t-k")).to_have_text("def")
     expect(page.locator(".message .state")).to_have_text("Unseen")
     assert "store.page" in codex.inbox()
-    expect(page.locator(".message .state")).to_have_text("Seen")
+    expect(page.locator(".message .state")).to_have_text("Seen, not answered")
 
     page.keyboard.type("tence")
     page.keyboard.press("Control+Enter")
@@ -77,6 +77,19 @@ def test_answering_a_question_wakes_the_agent(hub, page):
     hub.owner.do("human/answer", id="m2", text="No")
     expect(page.get_by_text("Nothing needs you")).to_be_visible()
     expect(draft).to_have_value("Only if")
+
+
+def test_finishing_an_item_and_dismissing_notices(hub, claude, page):
+    key = claude.add("Sign the contract", kind="request").key
+    for title in ("Built", "Deployed"):
+        claude.notify_human(title)
+    go(page, "For you")
+    press(page, "Dismiss these")
+    expect(page.locator(".entry")).to_have_count(1)
+    page.get_by_role("textbox").fill("Signed")
+    press(page, "Mark done")
+    expect(page).to_have_title("For you · Tieline")
+    assert claude.json.lists(key=key)["detail"]["item"]["status"] == "done"
 
 
 def test_approving_at_the_gate_and_setting_guardrails(hub, claude, page):
@@ -174,14 +187,16 @@ def test_more_tabs_than_connections_stay_live_and_notify_once(hub, claude, page)
     )
     go(page, "Settings")
     page.get_by_role("switch", name="Notifications").click()
-    tabs = [page, *(page.context.new_page() for _ in range(7))]
+    tabs = [page, *(page.context.new_page() for _ in range(6))]
     for each in tabs[1:]:
         each.goto("/")
         expect(each.get_by_text("Live", exact=True)).to_be_visible()
     claude.notify_human("Deployed")
     for each in tabs:
         expect(each).to_have_title(re.compile(r"^\(1\) "))
-    assert [told for each in tabs for told in each.evaluate("told")] == [["claude", "Deployed"]]
+    assert [told for each in tabs for told in each.evaluate("told.splice(0)")] == [["claude", "Deployed"]]
     tabs.pop().close()
     claude.notify_human("Again")
-    expect(page).to_have_title(re.compile(r"^\(2\) "))
+    for each in tabs:
+        expect(each).to_have_title(re.compile(r"^\(2\) "))
+    assert ["claude", "Deployed"] not in [told for each in tabs for told in each.evaluate("told")]

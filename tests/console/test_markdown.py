@@ -50,3 +50,8 @@ def test_code_is_highlighted_in_every_listed_language_unless_its_lines_are_huge(
     assert "<span" not in markdown.render(f"```python\ndef {'f' * 500}(): ...\n```")
     for language in [*markdown._LANGUAGES.split(), "yml", "unknown"]:
         assert "word" in markdown.render(f"```{language}\nword\n```")
+
+
+def test_a_small_text_cannot_make_a_huge_table():
+    assert '<td class="right">1</td>' in markdown.render("|a|\n|-:|\n|1|")
+    assert len(markdown.render("|a" * 200 + "\n" + "|-" * 200 + "\nx" * 300)) < 5_000

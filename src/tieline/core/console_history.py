@@ -1,11 +1,10 @@
 """Conversations as a person reads them: a page at a time, from the archive, marking nothing seen."""
 
-import functools
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import ColumnElement, Select, bindparam, func, select
 
 from tieline.contract.mail import Message
 from tieline.contract.refusals import Refused
@@ -23,33 +22,42 @@ LOOK_BACK = 5_000
 
 NEWEST = 2**62
 
+
+def _visible(message_id: ColumnElement[int]) -> ColumnElement[bool]:
+    """A count, which is looked up row by row. PostgreSQL would turn EXISTS into a join with the whole archive."""
+    filed = archive.alias()
+    where = (filed.c.message_id == message_id, one_of(unindexed(filed.c.realm), "realms"))
+    return select(func.count()).where(*where).scalar_subquery() > 0
+
+
+def _newest(message_id: ColumnElement[int], *where: ColumnElement[bool]) -> Select[Any]:
+    found = select(message_id).where(message_id < bindparam("before"), *where, _visible(message_id))
+    return found.order_by(message_id.desc()).limit(bindparam("most"))
+
+
 _IN_REALM = (archive.c.realm == bindparam("realm"), archive.c.message_id < bindparam("before"))
-_VISIBLE = (
-    select(archive.c.realm)
-    .where(archive.c.message_id == messages.c.id, one_of(unindexed(archive.c.realm), "realms"))
-    .exists()
+_IN_THREAD = _newest(messages.c.id, messages.c.thread_id == bindparam("thread"))
+_SENT = _newest(messages.c.id, messages.c.sender_id == bindparam("agent"))
+_RECEIVED = _newest(
+    deliveries.c.message_id, deliveries.c.agent_id == bindparam("agent"), deliveries.c.state == bindparam("state")
 )
-_MINE = select(messages.c.id).where(messages.c.id < bindparam("before"), _VISIBLE).limit(bindparam("most"))
-_IN_THREAD = _MINE.where(messages.c.thread_id == bindparam("thread")).order_by(messages.c.id.desc())
-_SENT = _MINE.where(messages.c.sender_id == bindparam("agent")).order_by(messages.c.id.desc())
-_RECEIVED = (
-    _MINE.join(deliveries, deliveries.c.message_id == messages.c.id)
-    .where(deliveries.c.agent_id == bindparam("agent"), deliveries.c.state == bindparam("state"))
-    .order_by(deliveries.c.message_id.desc())
+_ONE = select(messages.c.id).where(messages.c.id == bindparam("id"), _visible(messages.c.id))
+_LATEST = select(archive.c.message_id).where(*_IN_REALM).order_by(archive.c.message_id.desc()).limit(bindparam("most"))
+# Ordered by an index, PostgreSQL would go through the messages one by one, splitting each into words.
+_MATCHING = (
+    select(archive.c.message_id)
+    .join(messages)
+    .where(*_IN_REALM, matches(archive.c.message_id, messages.c.body, "words"))
+    .order_by(unindexed(archive.c.message_id).desc())
+    .limit(bindparam("most"))
 )
-_ONE = select(messages.c.id).where(messages.c.id == bindparam("id"), _VISIBLE)
 _TITLES = select(messages.c.id, messages.c.title).where(one_of(messages.c.id, "ids"), messages.c.title.is_not(None))
 
 _FLOOR = select(archive.c.message_id).where(*_IN_REALM).order_by(archive.c.message_id.desc()).limit(1).offset(LOOK_BACK)
-_later, _filed = messages.alias("later"), archive.alias("filed")
+_later = messages.alias("later")
 _HAS_LATER = (
     select(_later.c.id)
-    .where(_later.c.thread_id == messages.c.thread_id, _later.c.id > messages.c.id)
-    .where(
-        select(_filed.c.realm)
-        .where(_filed.c.message_id == _later.c.id, one_of(unindexed(_filed.c.realm), "realms"))
-        .exists()
-    )
+    .where(_later.c.thread_id == messages.c.thread_id, _later.c.id > messages.c.id, _visible(_later.c.id))
     .exists()
 )
 _LAST_OF_THREADS = (
@@ -93,20 +101,12 @@ class Threads:
     older: int | None
 
 
-@functools.cache
-def _latest(by_words: bool) -> Any:
-    statement = select(archive.c.message_id).where(*_IN_REALM)
-    if by_words:
-        statement = statement.join(messages).where(matches(archive.c.message_id, messages.c.body, "words"))
-    return statement.order_by(archive.c.message_id.desc()).limit(bindparam("most"))
-
-
 def latest(tx: Transaction, caller: Caller, realms: list[int], before: int, query: str = "") -> Page:
     """The newest messages in `realms`; with a query, those in which all of its words occur."""
     if query and not re.search(r"[^\W_]", query):
         return Page([], {})
     words = {"words": tx.search_terms(query)} if query else {}
-    statement, values = _latest(bool(query)), {"before": before, "most": PAGE + 1, **words}
+    statement, values = _MATCHING if query else _LATEST, {"before": before, "most": PAGE + 1, **words}
     return _page(tx, caller, [each for realm in realms for each in tx.column(statement, realm=realm, **values)])
 
 

@@ -30,7 +30,7 @@ _EMPTIED = {"body": "", "depends_on": "none", "per_day": "0", "max_chars": "0"}
 
 _OUTLOOKS = {
     "working": "is working",
-    "waiting": "was waiting for a message",
+    "waiting": "is waiting",
     "waking": "is being woken",
     "idle": "is idle, and sees it on its next turn",
     "available": "will be started",

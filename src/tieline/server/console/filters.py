@@ -32,7 +32,7 @@ def tone(name: str) -> str:
 
 
 def initials(name: str) -> str:
-    words = re.findall(r"[^\W_]+", _bare(name)) or ["?"]
+    words: list[str] = re.findall(r"[^\W_]+", _bare(name)) or ["?"]
     return (words[0][0] + words[-1][0] if len(words) > 1 else words[0][:2]).capitalize()
 
 

@@ -85,7 +85,7 @@ def _drawing(waits: list[Wait]) -> Drawing:
         heights |= {key: MARGIN + (2 * row + rows - len(column)) * ROW // 2 for row, key in enumerate(column)}
 
     side = MARGIN + (SIDESTEP if rows > 1 and any(each.circular for each in waits) else 0)
-    boxes, x = {}, side
+    boxes, x = dict[str, Box](), side
     for column in reversed(columns):
         labels = {key: one_line(parties[key].name, NAME_CHARS) for key in column}
         width = 42 + round(7.2 * max(map(_letters, labels.values())))

@@ -13,6 +13,9 @@ LONGEST_CODE = 20_000
 LONGEST_LINE = 400
 """Longer code is not highlighted, since some lexers take quadratic time."""
 
+MOST_CELLS = 5_000
+"""Short rows are filled up, so a small text could make a huge table."""
+
 _LANGUAGES = """bash c c++ console cpp cs csharp css dart diff docker dockerfile elixir go graphql haskell html http ini
 java javascript js json jsx kotlin lua make makefile php proto ps1 py python rb rs ruby rust scala scss sh shell sql
 swift terraform toml ts tsx typescript xml yaml zig zsh"""
@@ -28,12 +31,14 @@ class _Parser(MarkdownIt):
 
 @functools.lru_cache(maxsize=128)
 def render(text: str) -> Markup:
-    return Markup(_parser().render(text, {"in_link": False}))
+    lines = text.replace("\r", "\n").split("\n")
+    cells = len(lines) * max(line.count("|") for line in lines)
+    return Markup(_parser(tables=cells <= MOST_CELLS).render(text, {"in_link": False}))
 
 
 @functools.cache
-def _parser() -> MarkdownIt:
-    parser = _Parser("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+def _parser(*, tables: bool) -> MarkdownIt:
+    parser = _Parser("commonmark", {"html": False, "breaks": True}).enable(["strikethrough", *["table"] * tables])
     # Text that merely looks like a link's definition would vanish from the page.
     parser.disable("reference")
     for name, rule in {"text": _text, "link_open": _link, "link_close": _link, "image": _image}.items():

@@ -93,7 +93,10 @@ document.addEventListener("submit", (event) => {
   submit(event.target, event.submitter);
 });
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", async (event) => {
+  const { target } = event;
+  // By the second click of a double click, the next question's button may have moved under the pointer.
+  if (event.detail > 1 && target.closest(".entry button")) return event.preventDefault();
   const projects = document.getElementById("projects");
   if (projects && !projects.contains(target)) projects.open = false;
   const button = target.closest("button");

@@ -1,7 +1,7 @@
 // Keeps the page current. The hub's events only say when to look; the page is then fetched again and merged in.
 
 import { isEdited, morph } from "./morph.js";
-import { announce } from "./notify.js";
+import { announce, learn } from "./notify.js";
 
 const SILENT_MS = 20000;
 const root = document.documentElement;
@@ -47,7 +47,7 @@ function heard(status) {
 function tell(status) {
   tabs.postMessage(status);
   heard(status);
-  if (status) announce(status.newest);
+  if (status) announce(learn(status.newest));
 }
 
 // Holds the stream open until the returned function is called.
@@ -94,7 +94,10 @@ function lead(steal) {
 }
 
 root.dataset.version = document.getElementById("app").dataset.version;
-tabs.onmessage = (event) => heard(event.data);
+tabs.onmessage = ({ data: status }) => {
+  if (status) learn(status.newest);
+  heard(status);
+};
 document.addEventListener("visibilitychange", () => document.hidden || lead(true));
 addEventListener("online", () => lead(!document.hidden));
 lead(!document.hidden);

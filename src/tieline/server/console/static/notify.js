@@ -4,9 +4,14 @@ const available = "Notification" in window && isSecureContext;
 const isOn = () => available && Notification.permission === "granted" && localStorage.getItem("tieline-notify") === "on";
 let known = null;
 
-export function announce(newest) {
+// Returns the entries that are new. Every tab keeps track, since any may be the next to announce.
+export function learn(newest) {
   const fresh = known ? newest.filter((entry) => !known.has(entry.id)) : [];
   known = new Set([...(known ?? []), ...newest.map((entry) => entry.id)]);
+  return fresh;
+}
+
+export function announce(fresh) {
   if (!isOn() || (document.hasFocus() && location.pathname === "/for-you")) return;
   for (const entry of fresh) {
     const shown = new Notification(entry.sender, { body: entry.title, tag: entry.id });
