@@ -5,7 +5,16 @@ import sys
 
 
 def main() -> int:
-    command, arguments = sys.argv[1:2], sys.argv[2:]
+    if sys.stdin is None:
+        sys.stdin = open(os.devnull)  # noqa: SIM115
+    try:
+        return _run([*sys.argv[2:], "--help"] if sys.argv[1:2] == ["help"] else sys.argv[1:])
+    except KeyboardInterrupt:
+        return 1
+
+
+def _run(words: list[str]) -> int:
+    command, arguments = words[:1], words[1:]
     if command == ["hook"]:
         from tieline.edge import hook
 
@@ -22,7 +31,7 @@ def main() -> int:
             serve(options)
     from tieline.cli.root import tieline
 
-    tieline(prog_name="tieline")
+    tieline(words, prog_name="tieline")
     return 0
 
 

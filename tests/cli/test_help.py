@@ -22,6 +22,8 @@ def test_help_and_version_need_no_hub(own_desk):
     listed = own_desk.run("--help").stdout
     assert all(f"\n  {name} " in listed for name in COMMANDS)
     assert "--channel" in own_desk.run("mcp", "--help").stdout
+    assert own_desk.run("help").stdout == listed
+    assert "--fyi" in own_desk.run("help", "send").stdout
     assert "claim" in own_desk.run("board", "--help").stdout
     assert own_desk.run("--version").stdout == f"tieline {__version__}\n"
     assert not own_desk.data.exists()
@@ -32,6 +34,7 @@ def test_help_and_version_need_no_hub(own_desk):
     [
         ("snd", "Did you mean send"),
         ("send claude", "TO and TEXT"),
+        ("send claude hello there", "in quotes"),
         ("ask", "--thread"),
         ("reply m1", "--resolve"),
         ("answer m1", "--dismiss"),

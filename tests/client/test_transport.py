@@ -152,6 +152,7 @@ def test_plain_http_beyond_loopback_is_warned_of_before_anything_is_sent(capsys)
     [
         (" HTTPS://Hub.Example.com:443/ ", "https://hub.example.com"),
         ("http://hub:8435/mcp", "http://hub:8435"),
+        ("http://hub:8435/under/mcp/crosstalk/", "http://hub:8435/under"),
         ("http://[::1]:80/a b/", "http://[::1]/a%20b"),
     ],
 )

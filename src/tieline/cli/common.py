@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import click
 
-from tieline.client.transport import Answer, Transport
+from tieline.client.transport import Answer, Transport, warn
 from tieline.contract import wire
 from tieline.contract.refusals import Refused
 from tieline.contract.text import for_terminal, one_line, quoted
@@ -51,10 +51,14 @@ def lifetime(ctx: click.Context, parameter: click.Parameter, value: str | None) 
 class TakesProse(click.Command):
     """A command whose text may start with a dash, as a list or a diff does. No option has white space in its name."""
 
+    allow_extra_args = True
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # No real argument can hold a NUL, so one can hide the dash from the parser.
         prose = [arg.startswith("-") and len(arg.partition("=")[0].split()) > 1 for arg in args]
         rest = super().parse_args(ctx, ["\0" * hide + arg for hide, arg in zip(prose, args, strict=True)])
+        if rest and not ctx.resilient_parsing:
+            ctx.fail(f"{quoted(rest[0])} is one argument too many. Put a text of several words in quotes.")
         ctx.params.update({name: value.removeprefix("\0") for name, value in ctx.params.items() if type(value) is str})
         return rest
 
@@ -114,9 +118,13 @@ def connect(agent: str | None = None, *, project: str | None = None, start: bool
     agent = agent or _chosen("agent")
     shell = None if agent else clients.of_shell()
     client = shell.name if shell and not os.environ.get("TIELINE_TOKEN", "").strip() else None
+    project = project or _chosen("project")
+    issued = _say_if_new if agent else None
     transport = credentials.connect(
-        agent, client=client, project=project or _chosen("project"), url=_chosen("url"), start=start
+        agent, client=client, project=project, url=_chosen("url"), start=start, issued=issued
     )
+    if agent and transport.token == os.environ.get("TIELINE_TOKEN", "").strip():
+        check_token(transport.result("accounts/me")["self"]["name"], agent, "--as")
     if session := os.environ.get("TIELINE_SESSION"):
         transport.headers[wire.SESSION] = session
     elif shell:
@@ -127,11 +135,38 @@ def connect(agent: str | None = None, *, project: str | None = None, start: bool
     return transport
 
 
+def _say_if_new(person: Transport, token: Json) -> None:
+    """A mistyped `--as` or `--project` makes an agent, whose empty inbox would pass for the real one's."""
+    known = {
+        each["agent"]
+        for each in person.result("tokens/list")["tokens"]
+        if each["id"] != token["id"] and (each["user"], each["project"]) == (token["user"], token["project"])
+    }
+    if token["agent"] not in known:
+        import difflib
+
+        close = " or ".join(difflib.get_close_matches(token["agent"], known))
+        made = f"made a new agent, {token['agent']}, " + ("in" if known else "your first in") + f" {token['project']}."
+        warn(for_terminal(made + (f" Did you mean {close}?" if close else "")))
+
+
+def check_token(actual: str, named: str, flag: str) -> None:
+    """An agent's TIELINE_TOKEN outranks any flag, so a flag that says otherwise is refused, not ignored."""
+    import unicodedata
+
+    if "-".join(unicodedata.normalize("NFC", named).lower().split()) != actual:
+        raise Refused("conflict", f"TIELINE_TOKEN stands for {actual}, not {named}. Unset it, or leave out {flag}.")
+
+
 def run(route: str, body: Json, as_json: bool) -> Any:
     """Run a command that the hub words for a terminal, print its answer and news, and return its result."""
     transport = connect()
-    if (named := _chosen("project")) and not transport.result("accounts/me")["self"]["project"]:
-        raise Refused("not_found", f"You have no project {quoted(named)}. `tieline project` lists yours.")
+    if named := _chosen("project"):
+        me = transport.result("accounts/me")["self"]
+        if not me["project"]:
+            raise Refused("not_found", f"You have no project {quoted(named)}. `tieline project` lists yours.")
+        if not me["human"] and transport.token == os.environ.get("TIELINE_TOKEN", "").strip():
+            check_token(me["project"], named, "--project")
     answer = transport.call(route, body, text=not as_json)
     show(transport, answer, as_json)
     return answer.result
@@ -150,6 +185,8 @@ def show(transport: Transport, answer: Answer, as_json: bool) -> None:
         transport.confirm(answer.offer, failed=True)
         raise
     transport.confirm(answer.offer)
+    if (agent := _chosen("agent")) and re.search(r"\btieline (ask|board|inbox|recall|reply|send)\b", answer.text):
+        warn(for_terminal(f"add --as {agent} to the commands above."))
     if answer.error:
         raise click.exceptions.Exit(1)
 
@@ -158,7 +195,7 @@ def read_text(text: str | None) -> str | None:
     """The text of an argument, where `-` stands for standard input."""
     if text != "-":
         return text
-    data = sys.stdin.buffer.read(_STDIN_BYTES + 1) if sys.stdin else b""
+    data = sys.stdin.buffer.read(_STDIN_BYTES + 1)
     if len(data) > _STDIN_BYTES:
         raise Refused("too_large", "Standard input holds over 8 MiB. Store it with `tieline upload` and send the path.")
     try:

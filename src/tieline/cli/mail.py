@@ -69,7 +69,11 @@ def ask(
     if text is None and not (draft or thread):
         raise click.UsageError("Give TO and TEXT, or --thread to wait on an earlier request.")
     body = {"to": to, "content": common.read_text(text), "thread": thread, "timeout_seconds": timeout}
-    asked = common.run("mail/ask", {**body, "type": kind, "effort": effort, "draft": draft}, as_json)
+    try:
+        asked = common.run("mail/ask", {**body, "type": kind, "effort": effort, "draft": draft}, as_json)
+    except KeyboardInterrupt:
+        common.echo("\nStopped waiting. A request that was sent stays open: `tieline inbox` lists it.", err=True)
+        raise click.exceptions.Exit(1) from None
     if asked["status"] in ("error", "timeout"):
         raise click.exceptions.Exit(1)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -46,23 +47,31 @@ class Root(click.Group):
         names = [CompletionItem(name, help=row[1]) for name, row in COMMANDS.items() if name.startswith(incomplete)]
         return names + click.Command.shell_complete(self, ctx, incomplete)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **options: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 # Programs that read a pipe expect UTF-8; a terminal gets what it can show.
                 stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            return super().main(*args, **options)
         except Refused as refusal:
             problem = f"Refused: {refusal.message}"
-        except BrokenPipeError:
-            raise
         except OSError as error:
             problem = f"Failed: {error}. Mend that and try again."
+            _drop_unwritable_output()
         from tieline.contract.text import for_terminal
 
         click.echo(for_terminal(problem), err=True)
-        raise click.exceptions.Exit(1)
+        sys.exit(1)
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try it again on the way out, and exit with 120."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 @click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

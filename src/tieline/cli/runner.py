@@ -1,13 +1,11 @@
 """`tieline runner`."""
 
 import time
-import unicodedata
 from contextlib import suppress
 
 import click
 
 from tieline.cli import common
-from tieline.contract.refusals import Refused
 
 _TIME_LIMIT = 3_000
 
@@ -56,15 +54,9 @@ def runner(
     me = transport.result("accounts/me")["self"]
     if me["human"]:
         raise click.UsageError("Name the agent that this command stands for, with --agent NAME.")
-    if agent and _as_the_hub_spells(agent) != me["name"]:
-        raise Refused(
-            "conflict", f"TIELINE_TOKEN stands for {me['name']}, not {agent}. Unset it, or leave out --agent."
-        )
+    if agent:
+        common.check_token(me["name"], agent, "--agent")
     Runner(transport, me["name"], program, time_limit, _say).serve()
-
-
-def _as_the_hub_spells(name: str) -> str:
-    return "-".join(unicodedata.normalize("NFC", name).lower().split())
 
 
 def _say(text: str) -> None:

@@ -6,6 +6,7 @@ from tieline.contract.refusals import Refused
 
 _UNRESERVED = frozenset(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~")
 _PORTS = {"http": 80, "https": 443}
+_DOORS = ("/mcp", "/mcp/mail", "/mcp/board", "/mcp/crosstalk", "/api/v1")
 
 
 class Address:
@@ -36,7 +37,8 @@ class Address:
         self.secure = scheme == "https"
         self.port = int(port)
         self.authority = host if self.port == _PORTS[scheme] else f"{host}:{self.port}"
-        self.prefix = quote(slash + path, safe="/%").rstrip("/").removesuffix("/mcp").removesuffix("/api/v1")
+        self.prefix = quote(slash + path, safe="/%").rstrip("/")
+        self.prefix = self.prefix.removesuffix(next((door for door in _DOORS if self.prefix.endswith(door)), ""))
         self.url = f"{scheme}://{self.authority}{self.prefix}"
 
     @property

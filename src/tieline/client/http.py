@@ -235,3 +235,11 @@ def _secured(plain: _socket.socket, address: Address, ca_file: str | None, verif
             f"The certificate of {address.url} is not trusted ({error.verify_message}), so nothing was sent. "
             "If a private authority signed it, set TIELINE_CA_FILE to that authority's PEM file.",
         ) from error
+    except ssl.SSLError as error:
+        if error.reason not in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
+            raise
+        raise Refused(
+            "bad_argument",
+            f"{address.url} does not speak TLS, so nothing was sent. Check the port, or write http:// if the hub has "
+            "no certificate.",
+        ) from error

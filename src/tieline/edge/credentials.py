@@ -17,6 +17,7 @@ from tieline.edge import home, local_hub, repository
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     Json = dict[str, Any]
@@ -44,12 +45,14 @@ def connect(
     renew: bool = False,
     patience: float = 30,
     timeout: float = 30,
+    issued: Callable[[Transport, Json], None] | None = None,
 ) -> Transport:
     """A transport that acts as `agent` or, with no agent and no client, as the person.
 
     `client` alone means the agent last used with that coding client in this project, or else one named after it.
     `token` or TIELINE_TOKEN, if it is an agent's, is used as it is. An agent's token is otherwise made with the
-    person's, once, and stored. `renew` replaces a stored one that the hub no longer accepts.
+    person's, once, and stored. `renew` replaces a stored one that the hub no longer accepts. `issued` is given
+    the person's transport and the facts of a token that has just been made.
     """
     repo = repo or repository.find()
     url = hub_url(url, repo)
@@ -79,7 +82,7 @@ def connect(
             raise _no_token(url)
         if given and not transport.result("accounts/me")["self"]["human"]:
             return transport
-        stored = _make_agent_token(transport, hub, repo, project, name, given)
+        stored = _make_agent_token(transport, hub, repo, project, name, given, issued)
     if agent and client and known.get("clients", {}).get(client, client) != agent:
         _update(hub, key, "clients", client, agent)
     return with_token(transport, stored)
@@ -188,7 +191,13 @@ def _persons_project(
 
 
 def _make_agent_token(
-    person: Transport, hub: str, repo: repository.Repository, project: str | None, agent: str, given: str | None
+    person: Transport,
+    hub: str,
+    repo: repository.Repository,
+    project: str | None,
+    agent: str,
+    given: str | None,
+    issued: Callable[[Transport, Json], None] | None,
 ) -> str:
     import socket
 
@@ -202,7 +211,9 @@ def _make_agent_token(
         _section(store, hub, key, "names")[issuer] = name
         _section(store, hub, key, "agents")[agent] = {"token": made["token"], "issuer": issuer}
         home.write_json(_STORE, store)
-        return str(made["token"])
+    if issued:
+        issued(person, made["info"])
+    return str(made["token"])
 
 
 def _agent_token(known: Json, agent: str, person: str | None, given: str | None) -> str | None:

@@ -43,6 +43,11 @@ def test_an_unknown_stateless_revision_is_told_the_known_ones(window):
     assert "2026-07-28" in error["data"]["supported"]
 
 
+@pytest.mark.parametrize("meta", [{VERSION: "2026-07-28"}, {VERSION: 20260728}])
+def test_a_stateless_request_with_a_faulty_envelope_has_invalid_params(window, meta):
+    assert window.request("tools/list", _meta=meta)["error"]["code"] == -32602
+
+
 def test_with_the_hub_out_of_reach_tools_are_listed_and_calls_refused_with_the_cause(lonely):
     window = lonely.bridge("claude", "--tools=mail")
     names = {tool["name"] for tool in window.request("tools/list")["result"]["tools"]}

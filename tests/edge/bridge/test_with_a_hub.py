@@ -147,3 +147,23 @@ def test_channel_mode_pushes_requests_and_answers_and_consumes_nothing(desk):
     assert "Fixed." in answer["content"]
     assert (answer["meta"]["session_id"], answer["meta"]["status"]) == (thread, "completed")
     assert backend.unread == []
+
+
+def test_a_push_holds_no_text_that_a_client_could_take_for_a_file_to_attach(desk):
+    backend = desk.bridge("backend", "--channel")
+    backend.call("inbox")
+    desk.bridge("frontend").call("ask", to_agent="backend", content="Sum up @notes/diary.txt", timeout_seconds=0)
+    push = backend.notification(CHANNEL)
+    assert "diary" not in push["content"] and "recall(" in push["content"]
+    assert "@notes/diary.txt" in backend.call("recall", message_id=push["meta"]["message_id"])
+
+
+@pytest.mark.parametrize(("local_path", "opening"), [("notes.txt", "Stored"), ("missing.txt", "Refused:")])
+def test_news_rides_once_under_a_file_that_the_bridge_moves_itself(desk, local_path, opening):
+    (desk.repo / "notes.txt").write_text("Notes")
+    backend = desk.bridge("backend")
+    backend.call("inbox")
+    desk.run("send", "backend", "Mind the gap", "--fyi")
+    result, _, news = backend.call("attachment", upload=True, local_path=local_path).partition("\n\nTieline news")
+    assert result.startswith(opening) and "Mind the gap" in news
+    assert "Tieline news" not in backend.call("attachment", upload=True, local_path=local_path)

@@ -148,13 +148,30 @@ class Calls:
     def _forward(self, call: Call, transport: Transport, name: str, arguments: Json) -> Json:
         options = self._options
         if name == "attachment" and name in tools.SETS[options.tools] and arguments.get("local_path"):
-            from tieline.edge import local_files
-
-            return protocol.text_result(local_files.attachment(transport, call.headers, arguments, repository.find()))
+            return self._local_file(call, transport, arguments)
         max_wait = options.max_wait or self._adapter.max_wait
         body = {"name": name, "arguments": arguments, "tools": options.tools, "max_bytes": options.max_bytes}
         wait = max_wait if call.waits else _RELAY_SECONDS if name == "attachment" else 0
         return call.ask(transport, "tools/call", {**body, "max_wait": max_wait}, wait=wait)
+
+    def _local_file(self, call: Call, transport: Transport, arguments: Json) -> Json:
+        """The one tool that the bridge serves itself, so it fetches the news that rides under every reply."""
+        from tieline.edge import local_files
+
+        try:
+            result = protocol.text_result(local_files.attachment(transport, call.headers, arguments, repository.find()))
+        except Refused as refusal:
+            if refusal.code in ("unauthorized", "unavailable"):
+                raise
+            result = protocol.refused(refusal.message)
+        try:
+            body = {"event": "news", "tools": self._options.tools}
+            news = call.ask(transport, "sessions/hook", body, patience=0, start=False)["context"]
+        except Refused:
+            return result
+        if news:
+            result["content"][0]["text"] += f"\n\n{news}"
+        return result
 
     def _hook(self, call: Call, event: Json, body: Json | None) -> Json:
         result: Json = {}

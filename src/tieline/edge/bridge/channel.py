@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tieline.contract.text import fenced, one_line
+from tieline.edge.clients.base import may_attach
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,8 +32,11 @@ def push(message: Json, tool_set: str) -> Json:
     sender, thread = one_line(message["from_agent"]), message.get("thread_id")
     status = f", status: {message['status']}" if message.get("status") else ""
     speaker = _SPEAKERS.get(message["speaker"], "not your user")
-    lines = [f"{message['id']}, {message['kind']} from {sender} ({speaker}){status}", fenced(message["content"])]
-    if message.get("next_offset"):
+    lines = [f"{message['id']}, {message['kind']} from {sender} ({speaker}){status}"]
+    # The client may take a push for a prompt.
+    withheld = may_attach(message["content"])
+    lines.append(f"Read its text with recall(message_id={message['id']})." if withheld else fenced(message["content"]))
+    if message.get("next_offset") and not withheld:
         lines.append(f"It goes on: recall(message_id={message['id']}, offset={message['next_offset']}).")
     if message["kind"] == "request" and tool_set == "crosstalk":
         lines.append(f"Answer with channel_reply(session_id={thread}).")

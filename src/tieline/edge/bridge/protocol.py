@@ -52,6 +52,10 @@ class Request:
     def check(self) -> None:
         if not isinstance(self._params, dict | None):
             raise ProtocolError(INVALID_PARAMS, "params must be an object.")
+        if not isinstance(self._version, str | None):
+            raise ProtocolError(INVALID_PARAMS, f"{_RESERVED}protocolVersion must be a string.")
+        if self._version in STATELESS_VERSIONS and _RESERVED + "clientCapabilities" not in self.meta:
+            raise ProtocolError(INVALID_PARAMS, f"In {self._version}, _meta must hold {_RESERVED}clientCapabilities.")
         if self._version not in (None, *STATELESS_VERSIONS, *HANDSHAKE_VERSIONS):
             supported = [*HANDSHAKE_VERSIONS, *STATELESS_VERSIONS]
             data = {"requested": str(self._version)[:40], "supported": supported}

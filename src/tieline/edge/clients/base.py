@@ -185,6 +185,17 @@ class Adapter:
         return Outcome(output=stdout.strip())
 
 
+def may_attach(text: str) -> bool:
+    """Whether a client could read a file into a prompt that holds this text.
+
+    Claude Code attaches any file that a prompt names as `@path`, from anywhere and without a permission check. It does
+    no such thing with a tool's result or a hook's output.
+    """
+    import re
+
+    return bool(re.search(r"(?<![A-Za-z0-9])@\S", text))
+
+
 def text_of(data: object, *path: str) -> str | None:
     """The non-empty string at `path` inside JSON that a client sent, whatever shape that has."""
     for key in path:

@@ -39,6 +39,9 @@ class Voice:
         )
         return f"{tool}({', '.join(given)})"
 
+    def continued_at(self, offset: int | None) -> str:
+        return f"the same command with --offset {offset}" if self.shell else f"the same call with offset={offset}"
+
 
 def words_for(result: type) -> Callable[[F], F]:
     """Register `(result, command, voice) -> str`."""

@@ -21,16 +21,17 @@ def item(of: Item, *, holder: bool = True) -> str:
 def board(result: Board, command: Lists, voice: Voice) -> str:
     if result.detail:
         key = result.detail.item.key
-        call = voice.call("lists", f"board show {key} --json", key=key, offset=result.next_offset)
+        call = voice.call(
+            "lists", f"board show {key} --offset {result.next_offset}", key=key, offset=result.next_offset
+        )
         more = f"Continued: {result.more:,} more characters. Get them with {call}." if result.more else None
         return lines(_detail(result.detail), more)
     counts = ", ".join(f"{count:,} {column}" for column, count in result.counts.items() if count)
-    offset = f"--offset {result.next_offset}" if voice.shell else f"offset={result.next_offset}"
     return lines(
         f"Board of {result.project}: {counts or 'empty'}.",
         *map(item, result.items),
         "No item matches." if counts and not result.items else None,
-        f"{result.more:,} more: the same call with {offset}." if result.more else None,
+        f"{result.more:,} more: {voice.continued_at(result.next_offset)}." if result.more else None,
     )
 
 

@@ -13,9 +13,10 @@ def notified(result: Notified, command: NotifyHuman, voice: Voice) -> str:
 
 @words_for(Queue)
 def queue(result: Queue, command: Questions, voice: Voice) -> str:
-    more = result.total - command.offset - len(result.questions)
+    shown = command.offset + len(result.questions)
+    more = f"{result.total - shown:,} more: {voice.continued_at(shown)}." if result.total > shown else None
     entries = "\n\n".join(map(_question, result.questions))
-    return lines(entries or "Nothing is waiting for you.", f"{more:,} more behind these." if more > 0 else None)
+    return lines(entries or "Nothing is waiting for you.", more)
 
 
 def _question(entry: Question) -> str:
@@ -30,7 +31,7 @@ def _question(entry: Question) -> str:
         *(f"  {number}. {option}" for number, option in enumerate(entry.options, 1)),
         f"Answer: tieline answer {entry.id} {'NUMBER' if entry.options else 'TEXT'}"
         if entry.needs_answer
-        else f"Dismiss: tieline answer {entry.id}",
+        else f"Dismiss: tieline answer {entry.id} --dismiss",
     )
 
 

@@ -23,11 +23,16 @@ def _session(info: SessionInfo) -> str:
     return f"{doing} ({info.id})" + (f", holds {' '.join(info.items)}" if info.items else "")
 
 
+def _from(offset: int, all_agents: bool, voice: Voice) -> str:
+    shell = f"inbox{' --all' if all_agents else ''} --offset {offset}"
+    return voice.call("inbox", shell, all_agents=all_agents or None, offset=offset or None)
+
+
 @words_for(InboxView)
 def inbox(view: InboxView, command: Inbox, voice: Voice) -> str:
     def section(title: str, entries: list[str], more: int = 0, shown: int | None = None) -> str | None:
         offset = command.offset + (len(entries) if shown is None else shown)
-        call = voice.call("inbox", "inbox --json", all_agents=command.all_agents or None, offset=offset or None)
+        call = _from(offset, command.all_agents, voice)
         return lines(title, *entries, f"{more:,} more: {call}" if more > 0 else None) if entries or more > 0 else None
 
     unseen = [each for group in view.groups for each in group.messages if not each.seen]
@@ -53,7 +58,7 @@ def inbox(view: InboxView, command: Inbox, voice: Voice) -> str:
 
 @words_for(Roster)
 def roster(result: Roster, command: Who, voice: Voice) -> str:
-    more = f"{result.more_agents:,} more: {voice.call('inbox', 'who --json', offset=len(result.agents))}"
+    more = f"{result.more_agents:,} more: {_from(len(result.agents), command.all_agents, voice)}"
     return lines(
         *map(agent, result.agents),
         more if result.more_agents else None,

@@ -1,5 +1,7 @@
 """Sending, asking, replying, waiting and looking back."""
 
+import shlex
+
 from tieline.contract.mail import (
     Ask,
     Asked,
@@ -69,7 +71,9 @@ def asked(result: Asked, command: Ask, voice: Voice) -> str:
         again = voice.call("crosstalk_send", "", session_id=thread)
     else:
         again = voice.call("ask", f"ask --thread {thread}", thread=thread)
-    text = "body" if voice.has("crosstalk_send") else "text" if voice.shell else "content"
+    answer = f"{again} and your {'body' if voice.has('crosstalk_send') else 'content'}"
+    if voice.shell and result.answer:
+        answer = f"tieline ask {shlex.quote(result.answer.from_agent)} TEXT --thread {thread}"
     still_open = status in ("running", "deferred", "needs_human") or (
         result.pending and status in ("completed", "error")
     )
@@ -80,7 +84,7 @@ def asked(result: Asked, command: Ask, voice: Voice) -> str:
         messages.whole(result.answer, voice, hint=False) if result.answer else None,
         result.detail,
         f"These agents wait on each other in a cycle: {' → '.join(result.cycle)}." if result.cycle else None,
-        f"Answer their question with {again} and your {text}." if status == "clarification" else None,
+        f"Answer their question with {answer}." if status == "clarification" else None,
         _AFTER_STATUS.get(status),
         f"Open: {'; '.join(map(messages.receipt, result.pending))}." if still_open and result.pending else None,
         f"Wait again with {again}, or carry on: the answer also arrives as news." if still_open else None,
@@ -121,7 +125,7 @@ def more_unseen(count: int, voice: Voice) -> str | None:
 def history(result: History, command: Recall, voice: Voice) -> str:
     if not result.messages:
         return "No message matches." if command.query or command.from_agent or command.thread_id else "No messages."
-    more = f"Older ones: the same call with offset={result.next_offset}." if result.next_offset else None
+    more = f"Older ones: {voice.continued_at(result.next_offset)}." if result.next_offset else None
     return lines("\n\n".join(messages.whole(each, voice) for each in result.messages), more)
 
 

@@ -73,7 +73,8 @@ def preview(message: Message, voice: Voice) -> str:
 def _rest(message: Message, voice: Voice) -> str | None:
     if message.next_offset is None:
         return None
-    call = voice.call("recall", "log", message_id=message.id, offset=message.next_offset)
+    shell = f"recall {message.id} --offset {message.next_offset}"
+    call = voice.call("recall", shell, message_id=message.id, offset=message.next_offset)
     return f"Continued: {message.length - message.next_offset:,} more characters. Get them with {call}."
 
 
@@ -82,7 +83,8 @@ def _how_to_answer(message: Message, voice: Voice) -> str | None:
     if message.open and message.kind == "request":
         if voice.has("crosstalk_reply"):
             reply = voice.call("crosstalk_reply", "", session_id=message.thread_id)
-        return f"The sender is waiting. Answer with {reply} and a status."
+        status = ", and --status unless it is completed" if voice.shell else " and a status"
+        return f"The sender is waiting. Answer with {reply}{status}."
     if message.open or (message.status == "clarification" and not message.seen):
         return f"Answer with {reply}."
     return None if message.seen or message.topic == "quiet" else f"No answer owed; if needed, {reply}."

@@ -1,5 +1,6 @@
 """News, and whole replies with their news under them."""
 
+import re
 from typing import Any
 
 from tieline.contract.mail import Briefing, News
@@ -11,6 +12,8 @@ from tieline.service.call import Outcome
 
 def reply(outcome: Outcome, command: Any, voice: Voice) -> str:
     text = f"Refused: {outcome.refusal.message}" if outcome.refusal else word(outcome.result, command, voice)
+    if outcome.refusal and voice.shell:
+        text = re.sub(r'call again with draft="(d\d+)"', r"run tieline send --draft \1", text)
     return f"{text}\n\n{news(outcome.news, voice)}" if outcome.news else text
 
 

@@ -1,0 +1,103 @@
+"""What people get wrong at a shell, and whether the commands that a reply suggests do what it says."""
+
+import re
+import shlex
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.desk import DEADLINE, TIELINE
+
+
+def suggested(printed, command, text=None):
+    """The arguments of the first `tieline COMMAND` in a reply, with `text` for its TEXT."""
+    line = re.search(rf"tieline ({command} [^,.\n]*)", printed)[1]
+    return [text if word == "TEXT" else word for word in shlex.split(line)]
+
+
+def test_a_mistyped_agent_is_announced_as_new(desk):
+    desk.run("token", "create", "codex")
+    assert "new agent" not in desk.run("who", "--as", "Codex").stderr
+    said = desk.run("inbox", "--as", "codx").stderr
+    assert "made a new agent, codx" in said and "Did you mean codex?" in said
+    assert "your first in elsewhere" in desk.run("inbox", "--as", "codex", "--project", "elsewhere").stderr
+
+
+def test_a_flag_that_contradicts_an_agents_token_is_refused(desk):
+    env = {"TIELINE_TOKEN": desk.run("token", "create", "backend").stdout}
+    assert "leave out --as" in desk.run("inbox", "--as", "frontend", env=env, code=1).stderr
+    assert "leave out --project" in desk.run("inbox", "--project", "other", env=env, code=1).stderr
+    desk.run("inbox", "--as", "Backend", "--project", desk.repo.name, env=env)
+
+
+def test_https_to_a_hub_without_tls_names_the_cause(desk):
+    env = {"TIELINE_TOKEN": desk.run("token", "create").stdout}
+    url = desk.hub["url"].replace("http:", "https:")
+    assert "does not speak TLS" in desk.run("who", "--url", url, env=env, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("upload - --name a.txt --as backend <&-", None),
+        ("mcp <&-", 0),
+        ("hook --client gemini <&-", 1),
+        ("who >/dev/full", 1),
+        ("--version >/dev/full", 1),
+    ],
+)
+def test_a_closed_or_full_stream_gives_no_traceback(desk, line, code):
+    command = f"{shlex.join(TIELINE)} {line}"
+    done = subprocess.run(command, shell=True, cwd=desk.repo, env=desk.env, capture_output=True, timeout=DEADLINE)
+    assert b"Error" not in done.stderr
+    assert done.returncode in ((0, 1) if code is None else (code,))
+
+
+def test_an_interrupted_ask_says_that_the_request_stands(desk):
+    backend = desk.client("backend")
+    asking = desk.start("ask", "backend", "Still there?", stderr=subprocess.PIPE)
+    backend.wait(DEADLINE)
+    asking.send_signal(signal.SIGINT)
+    assert b"tieline inbox" in asking.communicate(timeout=DEADLINE)[1] and asking.returncode == 1
+    assert "Still there?" in desk.run("inbox").stdout
+
+
+def test_the_hints_of_a_gated_send_work(desk):
+    frontend = desk.client("frontend")
+    desk.agents("backend")
+    frontend.send("backend", "Read me first")
+    refused = desk.run("send", "frontend", "My text", "--as", "backend", code=1).stderr
+    assert "add --as backend" in refused
+    desk.run(*suggested(refused, "send"), "--as", "backend")
+    desk.run(*suggested(refused, "reply", "Read it"), "--as", "backend")
+    assert [message.content for message in frontend.wait(DEADLINE).messages] == ["My text", "Read it"]
+
+
+def test_the_hints_of_a_request_carry_it_through_a_clarification(desk):
+    backend = desk.client("backend")
+    running = desk.run("ask", "backend", "Which table?", "--timeout", 0, "--as", "frontend").stdout
+    [request] = backend.wait(DEADLINE).messages
+    backend.reply(request.id, "Where?", status="clarification")
+    asked_back = desk.run(*suggested(running, "ask"), "--as", "frontend").stdout
+    desk.run(*suggested(asked_back, "ask", "In staging"), "--timeout", 0, "--as", "frontend")
+    [answer] = backend.wait(DEADLINE).messages
+    assert (answer.content, answer.thread_id) == ("In staging", request.thread_id)
+
+
+def test_the_hint_under_a_notice_dismisses_it(desk):
+    notice = desk.client("backend").notify_human("Deployed")
+    entry = desk.run("questions").stdout.partition(f"{notice.id} notice")[2]
+    assert f"Dismissed {notice.id}" in desk.run(*suggested(entry, "answer")).stdout
+
+
+def test_the_hints_under_long_lists_continue_them(desk):
+    frontend = desk.client("frontend")
+    desk.agents("backend")
+    for number in range(22):
+        frontend.send("backend", f"Job {number}.")
+    first = desk.run("inbox", "--as", "frontend").stdout
+    assert "Job 0." not in first
+    assert "Job 0." in desk.run(*suggested(first, "inbox"), "--as", "frontend").stdout
+    offset = re.search(r"the same command with (--offset \d+)", desk.run("recall", "--as", "frontend").stdout)[1]
+    assert "Job 11." in desk.run("recall", *offset.split(), "--as", "frontend").stdout
