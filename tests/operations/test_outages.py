@@ -164,11 +164,12 @@ def test_a_call_given_up_while_it_waits_for_a_lock_takes_no_message(hub, claude,
     hub.service.handed_over = lambda call, reached: (handed_over(call, reached=reached), left.set())
     with hub.service.database.engine().begin() as holder:
         holder.exec_driver_sql(f"SELECT pg_advisory_xact_lock({LOCK_SPACE}, id::int) FROM projects")
-        connection = send(hub.url, "/api/v1/mail/inbox", {}, codex.api.headers)
+        connection = send(hub.url, "/api/v1/mail/wait", {}, codex.api.headers)
         here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
-        eventually(lambda: count(database_url, f"pg_locks WHERE NOT granted AND {here}"))
+        blocked = f"pg_locks WHERE NOT granted AND {here}"
+        eventually(lambda: count(database_url, blocked))
         connection.close()
-        assert left.wait(30)
+        assert left.wait(30) and count(database_url, blocked)
     assert not claude.add("waits for the abandoned job's lock").refused
     assert [(each["content"], each["seen"], each["repeat"]) for each in codex.json.inbox()["pending"]] == [
         ("keep me", False, False)

@@ -1,9 +1,16 @@
 """Old history goes, and nothing that anyone is still owed."""
 
+import pytest
+
 from tests.operations.support import contents, count, sql
 from tieline.contract.limits import DAY
 from tieline.core import pruning
 from tieline.service.operations.pruning import IDLE_WINDOWS
+
+
+@pytest.fixture(autouse=True)
+def only_when_advanced(monkeypatch):
+    monkeypatch.setattr("tieline.service.upkeep.TICK_SECONDS", 3_600)
 
 
 def history(human):

@@ -1,10 +1,12 @@
 """`tieline backup` of a running hub, and `tieline restore` into an empty one."""
 
 import base64
+import hashlib
 import http.client
 import io
 import json
 import random
+import re
 import zipfile
 from contextlib import contextmanager
 
@@ -281,6 +283,23 @@ def test_a_damaged_backup_is_refused_before_anything_is_touched(claude, codex, b
         file.write_bytes(with_manifest(good, **fields))
         assert "Upgrade Tieline" in run("restore", file, code=1)
     assert not (tmp_path / "new" / "tieline.db").exists()
+
+
+@needs.sqlite_only
+def test_a_backup_whose_rows_were_edited_into_nonsense_restores_nothing(claude, codex, back_up, run, tmp_path):
+    claude.send_message("codex", "hello")
+    file, name = back_up(), "tables/messages.jsonl"
+    good = file.read_bytes()
+    for rows, told in [(b"", "Rows of .* would lack their messages"), (b"[1]\n", "table messages does not fit")]:
+
+        def edit(members, rows=rows):
+            manifest = json.loads(members["manifest.json"])
+            manifest["sha256"][name] = hashlib.sha256(rows).hexdigest()
+            members.update({name: rows, "manifest.json": json.dumps(manifest)})
+
+        file.write_bytes(repacked(good, edit))
+        assert re.search(told, run("restore", file, code=1))
+        assert count(str(tmp_path / "new" / "tieline.db"), "sqlite_master") == 0
 
 
 @pytest.mark.parametrize("target_kind", ["sqlite", "postgres"])

@@ -240,8 +240,7 @@ class Postgres(Database):
             connection, link.busy_since = link.connection, time.monotonic()
             tx = PostgresTransaction(connection, self.clock(), self.limits, begin_write)
             try:
-                if not tx.writable:
-                    _command(connection, _BEGIN_READ)
+                _begin(link, tx.writable)
                 tx.lock(*realms)
                 result = job(tx)
                 # Its caller has tidied up after what it knew of, so a job that outlasts its caller is rolled back.
@@ -262,7 +261,7 @@ class Postgres(Database):
             finally:
                 if not connection.closed and connection.pgconn.transaction_status != pq.TransactionStatus.IDLE:
                     with suppress(psycopg.Error):
-                        _command(connection, b"ROLLBACK")
+                        connection.pgconn.send_query(b"ROLLBACK")  # The next job collects the answer.
                 link.busy_since = None
         if done.cancelled():
             return None, set()
@@ -282,10 +281,13 @@ class Postgres(Database):
         return error
 
 
-def _command(connection: Connection, text: bytes) -> None:
-    """Straight through libpq, since a cursor would cost more than the command does."""
-    if connection.pgconn.exec_(text).status != pq.ExecStatus.COMMAND_OK:
-        connection.close()
+def _begin(link: Link, writable: bool) -> None:
+    """Straight through libpq, since a cursor would cost more than this does. A write begins along with its lock."""
+    link.discard_answer()
+    pgconn = link.connection.pgconn
+    idle = pgconn.transaction_status == pq.TransactionStatus.IDLE
+    if not idle or not (writable or pgconn.exec_(_BEGIN_READ).status == pq.ExecStatus.COMMAND_OK):
+        pgconn.finish()
         raise psycopg.OperationalError("the connection broke")
 
 

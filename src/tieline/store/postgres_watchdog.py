@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 import psycopg
-from psycopg import errors
+from psycopg import errors, pq
 
 TICK_SECONDS = 0.5
 SUSPECT_SECONDS = 1
@@ -35,6 +35,16 @@ class Link:
         with selectors.DefaultSelector() as selector:
             selector.register(self._socket, selectors.EVENT_READ)
             return bool(selector.select(seconds))
+
+    def discard_answer(self) -> None:
+        """Of a command that was sent without waiting. `get_result` must not do the waiting: it may hold the GIL."""
+        pgconn = self.connection.pgconn
+        while pgconn.transaction_status == pq.TransactionStatus.ACTIVE:
+            pgconn.consume_input()
+            while not pgconn.is_busy():
+                if pgconn.get_result() is None:
+                    return
+            self.has_input(TICK_SECONDS)
 
     def cut(self) -> None:
         with self._closing, suppress(OSError):

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Table, column, delete, func, insert, select, table, text
+from sqlalchemy.exc import DataError, IntegrityError, ProgrammingError
 
+from tieline.contract.refusals import Refused
 from tieline.store.backup.archive import Rows
 from tieline.store.schema import declared
 from tieline.store.schema.accounts import signals
@@ -33,8 +35,16 @@ def write(connection: Connection, tables: Iterable[Rows]) -> None:
     """Fill empty tables. They need not be the declared ones, so this works at any revision."""
     for each in tables:
         into = insert(table(each.table, *map(column, each.columns)))
-        for batch in _batches(each.rows):
-            connection.execute(into, [dict(zip(each.columns, row, strict=True)) for row in batch])
+        try:
+            for batch in _batches(each.rows):
+                connection.execute(into, [dict(zip(each.columns, row, strict=True)) for row in batch])
+        except (ValueError, TypeError, OverflowError, DataError, IntegrityError, ProgrammingError) as error:
+            kind = type(getattr(error, "orig", error)).__name__
+            raise Refused(
+                "bad_argument",
+                f"The backup's table {each.table} does not fit this database ({kind}), so nothing was changed. "
+                "Use a backup just as `tieline backup` wrote it.",
+            ) from error
         if each.last_id is not None:
             _continue_after(connection, each.table, each.last_id)
 
