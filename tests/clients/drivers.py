@@ -65,13 +65,13 @@ class Conversation:
 class Run(Conversation):
     """A headless run."""
 
-    def __init__(self, driver, argv, seat, cwd):
+    def __init__(self, driver, argv, seat, cwd, prompt):
         super().__init__(driver, seat, cwd)
         self._out, self._err = (tempfile.TemporaryFile("w+", dir=self.lab.root) for _ in range(2))  # noqa: SIM115
         self.process = subprocess.Popen(
             argv, cwd=self.cwd, env=self.lab.env, stdin=subprocess.PIPE, stdout=self._out, stderr=self._err, text=True
         )
-        self.process.stdin.write(f"Get to work. {self.seat.tag}")
+        self.process.stdin.write(f"{prompt} {self.seat.tag}")
         self.process.stdin.close()
         self.seat.diagnose = lambda: _printed(self._out) + _printed(self._err)
 
@@ -139,17 +139,17 @@ class Driver:
         self.lab = lab
         self.sign_in()
 
-    def run(self, *flags, seat=None, cwd=None):
+    def run(self, *flags, seat=None, cwd=None, prompt="Get to work."):
         """Start a headless run. Pass the `seat` of an earlier one when resuming it."""
-        return Run(self, [*self.headless, *flags], seat, cwd)
+        return Run(self, [*self.headless, *flags], seat, cwd, prompt)
 
     def empty_window(self):
         """A window that has had no prompt."""
         return Window(self, self.interactive, self.lab.model.untagged)
 
-    def window(self, *flags):
+    def window(self, *flags, prompt="Get to work."):
         seat = self.lab.model.seat()
-        return Window(self, [*self.interactive, *flags, f"Get to work. {seat.tag}"], seat)
+        return Window(self, [*self.interactive, *flags, f"{prompt} {seat.tag}"], seat)
 
     def playing(self, seat):
         """Play the model for a client that something else starts."""
@@ -261,6 +261,7 @@ class Codex(Driver):
 
 class Gemini(Driver):
     headless = ("gemini", "--model", "gemini-2.5-pro", "--approval-mode", "auto_edit", "--output-format", "json")
+    interactive = ("gemini", "--model", "gemini-2.5-pro", "--prompt-interactive")
     resume = ("--resume", "latest")
 
     def sign_in(self):
