@@ -80,6 +80,7 @@ def test_the_hints_of_a_request_carry_it_through_a_clarification(desk):
     [request] = backend.wait(DEADLINE).messages
     backend.reply(request.id, "Where?", status="clarification")
     asked_back = desk.run(*suggested(running, "ask"), "--as", "frontend").stdout
+    assert "only waits" in desk.run(*suggested(running, "ask"), "Lost?", "--timeout", 0, "--as", "frontend").stderr
     desk.run(*suggested(asked_back, "ask", "In staging"), "--timeout", 0, "--as", "frontend")
     [answer] = backend.wait(DEADLINE).messages
     assert (answer.content, answer.thread_id) == ("In staging", request.thread_id)

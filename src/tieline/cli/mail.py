@@ -68,6 +68,8 @@ def ask(
     """
     if text is None and not (draft or thread):
         raise click.UsageError("Give TO and TEXT, or --thread to wait on an earlier request.")
+    if to and text is None and not draft:
+        common.echo("tieline: with no TEXT this only waits. To write in the thread, give both TO and TEXT.", err=True)
     body = {"to": to, "content": common.read_text(text), "thread": thread, "timeout_seconds": timeout}
     try:
         asked = common.run("mail/ask", {**body, "type": kind, "effort": effort, "draft": draft}, as_json)
