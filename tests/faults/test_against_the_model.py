@@ -190,11 +190,25 @@ class HubAndModel(RuleBasedStateMachine):
     @precondition(lambda self: self.retriable)
     @rule(which=picks, fate=keyed_fates)
     def retry(self, which, fate):
-        """Also a late copy of a request that was answered long ago: a write happens once, with one result."""
-        call = pick(self.retriable, which)
+        self.attempt_again(pick(self.retriable, which), fate)
+
+    def attempt_again(self, call, fate):
+        """However late it comes, a write happens once, with one result."""
         answer = self.attempt(call)
         assert call.route in READS or (answer.get("result") or answer["error"]) == call.outcome
         self.finish(call, answer, fate)
+
+    @rule(window=windows, writer=windows, fates=st.lists(keyed_fates, min_size=2, max_size=3), retried=st.booleans())
+    def read_while_mail_comes(self, window, writer, fates, retried):
+        """Crowds messages and attempts onto one session, which the other rules seldom do by chance."""
+        reader, call = self.model.sessions[window], None
+        for fate in fates:
+            self.send_first(writer, reader, "note", "confirmed")
+            if call and retried:
+                self.attempt_again(call, fate)
+            else:
+                call, answer = self.begin(reader, "mail/inbox", {}, fate)
+                self.finish(call, answer, fate)
 
     @precondition(lambda self: self.unconfirmed)
     @rule(which=picks)
@@ -241,7 +255,7 @@ def test_the_hub_does_what_the_model_does(hub):
     hub.service.database.clock = lambda: start + hub.skew  # Only jumps move it, however slow the machine is.
     run_state_machine_as_test(
         seed(SEED)(lambda: HubAndModel(hub, f"scene-{next(projects)}")),
-        settings=settings(max_examples=300 if LONG else 10, stateful_step_count=50),
+        settings=settings(max_examples=300 if LONG else 10, stateful_step_count=50, report_multiple_bugs=False),
     )
 
 
