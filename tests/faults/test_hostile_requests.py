@@ -43,6 +43,7 @@ def target(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def unharmed(target):
+    Path(f"/proc/{target.process.pid}/clear_refs").write_text("5")  # Forget the peak of the test before.
     yield
     assert peak_memory(target) - target.at_start < CAP
     assert not target.agent.inbox().refused

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+import time
 
 import psutil
 
@@ -17,7 +18,7 @@ WARM_UP = 100
 """Rounds before the first reading, so that pools have all their threads and caches are full."""
 
 MEMORY_SLACK = 3 * MIB
-"""For the allocator. Over 2,000 rounds it is less than what one request's headers and task take."""
+"""For the allocator. Over 2,000 rounds that is 1.6 kB each."""
 
 
 def waiting_requests(agent, thread):
@@ -51,7 +52,9 @@ def abort_waits(hub, requests, rounds):
 
 
 def usage(process):
-    return process.num_fds(), process.num_threads(), process.memory_info().rss
+    """The hub may not yet have closed the last connection that asked who is waiting, so the lowest count is taken."""
+    descriptors = min(time.sleep(0.02) or process.num_fds() for _ in range(10))
+    return descriptors, process.num_threads(), process.memory_info().rss
 
 
 @bounded
