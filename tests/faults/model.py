@@ -91,7 +91,7 @@ class Model:
         for copy in self.copies:
             if copy.session in ending:
                 if copy.seen:
-                    copy.session = None
+                    copy.session = None if copy.open else copy.session
                 elif not copy.by_name:
                     copy.kept_since = self.now
                 else:
@@ -168,13 +168,14 @@ class Model:
         self.copies.append(copy)
 
     def unsend(self, message_id):
-        """The agents from whom it was withdrawn, and those who may have seen it."""
+        """The agents from whom it was withdrawn, and those who may have seen it. What it answered is open again."""
         copies = [each for each in self.copies if each.id == message_id]
         withdrawn, too_late = [each for each in copies if not each.exposed], [each for each in copies if each.exposed]
+        for copy in copies:
+            if copy.answers and not (copy.cancelled or copy.answers.cancelled):
+                copy.answers.open = True
         for copy in withdrawn:
             self.copies.remove(copy)
-            if copy.answers and not copy.answers.cancelled:
-                copy.answers.open = True
         for copy in too_late:
             copy.seen, copy.cancelled, copy.open, copy.offer = True, True, False, None
             self.notices_due.add((copy.agent, message_id))

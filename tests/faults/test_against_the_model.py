@@ -86,6 +86,8 @@ class HubAndModel(RuleBasedStateMachine):
         ]
         unseen = [each for each in messages if not each["seen"]]
         expected = self.model.show(call.session, offer, take_over=call.route in ("mail/inbox", "mail/wait"))
+        if call.route == "mail/wait" and not expected:  # Running out is an ordinary result, with news under it.
+            expected = self.model.show(call.session, offer, take_over=False)
         assert [
             (each["id"], each["kind"], each["from_session"], each["about"], each["content"], each["repeat"])
             for each in unseen
