@@ -179,7 +179,7 @@ class Model:
         for copy in too_late:
             copy.seen, copy.cancelled, copy.open, copy.offer = True, True, False, None
             self.notices_due.add((copy.agent, message_id))
-        return sorted(each.agent for each in withdrawn), sorted(each.agent for each in too_late)
+        return sorted({each.agent for each in withdrawn}), sorted({each.agent for each in too_late})
 
     # Showing
 
