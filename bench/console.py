@@ -35,7 +35,7 @@ def _history(now: float) -> list[str]:
     agent = "(SELECT min(id) FROM agents WHERE project_id IS NOT NULL) + {0} - ({0}) / {1} * {1}"
     unseen = f"id > {MESSAGES - UNSEEN}"
     return [
-        f"{counted} INSERT INTO threads (id, title) SELECT n, 'Thread ' || n FROM counted WHERE n <= {THREADS + 1}",
+        f"{counted} INSERT INTO threads (id, slug) SELECT n, 'thread-' || n FROM counted WHERE n <= {THREADS + 1}",
         f"{counted} INSERT INTO messages (id, kind, sender_id, thread_id, created_at, length, body)"
         f" SELECT n, 'mail', {agent.format('n', AGENTS)}, CASE WHEN n / 2 * 2 = n THEN n / 10 + 1 END, {now}, 200,"
         f" 'n' || n || 'x {body()[9:]}' FROM counted",

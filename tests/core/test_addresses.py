@@ -155,3 +155,12 @@ def test_an_ending_session_gives_its_open_mail_back(hub, claude):
     ending.end()
     assert "was not" in other.lists().news
     assert {each["content"] for each in other.json.inbox()["pending"]} == {"was seen", "was not"}
+
+
+def test_a_wait_takes_over_unseen_mail_rather_than_run_out_beside_it(hub, claude, codex):
+    claude.claim(claude.add("work").key)
+    waiting = later(hub.online("claude", session="other").wait_for_message, 600)
+    hub.parked()
+    assert claude.session in codex.send_message("claude", "still unseen")
+    hub.stop()  # which ends the wait as running out does
+    assert "still unseen" in waiting.result()

@@ -135,3 +135,23 @@ def test_a_board_of_5000_items_is_paged_with_claimed_and_open_work_first(hub, cl
         page = codex.api.do("board/lists", offset=offset, limit=500)
         keys, offset = keys + [each["key"] for each in page["items"]], page["next_offset"]
     assert len(set(keys)) == 5_000 and keys[-1] == oldest
+
+
+def test_empty_arguments_change_nothing(claude):
+    key = claude.add("title", "the specification", depends_on=claude.add("first").key).key
+    assert claude.json.edit(key, "", "", "", "a note", "")["summary"] == "note added"
+
+
+def test_undo_gives_a_claim_back_only_to_a_session_that_still_lives(claude, codex):
+    key = codex.claim(claude.add("work").key).key
+    claude.edit(key, status="done")
+    claude.undo()
+    assert f"you hold {key} again" in codex.recall().news
+    claude.edit(key, status="done")
+    codex.end()
+    assert "[free]" in claude.undo()
+
+
+def test_a_claim_with_many_long_paths_still_shows_in_the_inbox(claude):
+    key = claude.claim(claude.add("work").key, ",".join(f"{'模块' * 30}{n}/**" for n in range(20))).key
+    assert key in claude.inbox()

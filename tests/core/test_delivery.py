@@ -1,9 +1,11 @@
 """Offers and confirmations, budgets, and long messages."""
 
+import json
 import re
 
 import pytest
 
+from tests.support import needs
 from tests.support.callers import later, send
 from tieline.contract import wire
 
@@ -186,3 +188,17 @@ def test_each_limit_is_refused_with_both_figures(start_hub):
     assert re.search("send 5 .* 4", claude.send_message("gemini", "5"))
     hub.advance(60)
     assert not claude.send_message("gemini", "5").refused
+
+
+@needs.sqlite_only
+def test_a_send_to_very_many_stays_within_the_budget(hub, claude):
+    names = [f"{'字' * 60}{number}" for number in range(50)]
+    for name in names:
+        hub.token(name, user="名" * 60)
+    for number in range(340):
+        hub.agent("worker", session=str(number)).hook("start")
+    replies = [claude.ask(names, "Ready?", timeout_seconds=0), claude.send_message("all", "hello everybody")]
+    replies += [claude.recall(), claude.recall(message_id=replies[1].id)]
+    assert all(len(each.encode()) <= 36_000 and " more" in each for each in replies)
+    assert "hello everybody" in replies[2] and "hello everybody" in replies[3]
+    assert len(json.dumps(claude.json.ask(names, "Again?", timeout_seconds=0), ensure_ascii=False).encode()) <= 36_000

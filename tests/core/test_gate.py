@@ -169,3 +169,49 @@ def test_text_that_looks_like_a_credential_does_not_leave(claude, codex, hers, c
         assert not claude.send_message("@maria", code).refused
     assert not claude.send_message("codex", "AKIA" + "A1" * 8).refused
     assert hers.reply(hers.inbox().id, "AKIA" + "A1" * 8).refused
+
+
+def test_an_expiry_is_told_to_whichever_session_the_sender_has_by_then(hub, claude, hers):
+    claude.send_message("@maria", "hello")
+    claude.end()
+    hub.advance(7 * DAY + 1)
+    assert "expired" in hub.agent("claude", session="next week").inbox()
+
+
+@pytest.mark.parametrize("decision, status", [("approve", "completed"), ("reject", "error")])
+def test_an_answer_under_review_keeps_its_request_running(claude, hers, human, connected, decision, status):
+    request = claude.ask("@maria", "Review this", timeout_seconds=0)
+    human.do("gate/set", user="maria", review=True)
+    hers.reply(request.id, "See line 3")
+    waiting = claude.ask(thread=request.thread, timeout_seconds=0)
+    assert waiting.startswith("status: running") and "line 3" not in waiting
+    human.do("human/answer", id=human.do("human/questions")["questions"][0]["id"], text=decision)
+    assert claude.ask(thread=request.thread, timeout_seconds=0).startswith(f"status: {status}")
+
+
+def test_a_reviewed_reply_to_an_ended_session_is_routed_by_name_in_time(hub, claude, hers, human, connected):
+    sent = claude.send_message("@maria", "question")
+    human.do("gate/set", user="maria", review=True)
+    hers.reply(sent.id, "the answer")
+    claude.end()
+    human.do("gate/set", user="maria", review=False)
+    hub.advance(601)
+    assert "the answer" in hub.agent("claude", session="next").lists().news
+
+
+def test_an_outsider_cannot_make_notices_at_will(claude, hers, human, connected):
+    human.do("gate/approve", user="maria")
+    sent = hers.send_message("@sam", "hello")
+    for _ in range(3):
+        claude.reply(sent.id, defer=True)
+        claude.reply(sent.id, resolve=True)
+    assert hers.inbox().count("Notice") == 1
+
+
+def test_a_thread_shows_an_outsider_nothing_that_was_not_sent_to_them(hub, claude, hers, human):
+    human.do("gate/approve", user="maria")
+    hub.agent("billing", "vault", "maria")
+    thread = hers.ask("billing", "Acme owes us two million", timeout_seconds=0).thread
+    hers.send_message("@sam", "Which API version?", thread)
+    seen = str([claude.json.inbox(), claude.json.recall(thread_id=thread), human.do("mail/log")])
+    assert "Which API version?" in seen and "Acme" not in seen

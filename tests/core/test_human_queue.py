@@ -41,7 +41,7 @@ def test_dismissing_a_question_tells_its_asker_and_a_notice_tells_nobody(claude,
     human.do("human/answer", id=notice)
     assert claude.lists().news == ""
     human.do("human/answer", id=question)
-    assert f"resolved {question}" in claude.lists().news
+    assert f"dismissed {question}" in claude.lists().news
     assert queue(human) == []
 
 
@@ -59,3 +59,28 @@ def test_a_peer_a_teammate_and_the_human_are_labelled_apart(hub, claude, codex, 
     human.do("mail/send", to=["claude"], content="I approve this")
     assert [each["speaker"] for each in claude.json.inbox()["pending"]] == ["peer", "teammate", "human"]
     assert claude.inbox().count("(your human)") == 1
+
+
+def test_the_humans_inbox_shows_titles_and_options(claude, human):
+    claude.notify_human("Production is down", "Since 10:02", options=["roll back", "wait"])
+    shown = human.post("mail/inbox")["text"]
+    assert "Production is down" in shown and "roll back | wait" in shown
+
+
+@pytest.mark.parametrize("way", ["mail/reply", "board/edit", "human/answer"])
+def test_however_the_human_finishes_an_item_the_agent_hears_and_keeps_its_claim(hub, claude, human, way):
+    claimed = claude.claim(claude.add("Launch").key).key
+    key = claude.add("Buy the domain", kind="request").key
+    question = human.do("human/questions")["questions"][0]["id"]
+    hub.advance(7_200)
+    fields = {
+        "mail/reply": {"message_id": question, "content": "Bought"},
+        "board/edit": {"key": key, "status": "done"},
+        "human/answer": {"id": key, "text": "Bought"},
+    }
+    human.do(way, **fields[way])
+    hub.advance(60)
+    inbox = claude.json.inbox()
+    assert [each["speaker"] for each in inbox["pending"]] == ["human"]
+    assert [each["key"] for each in inbox["claims"]] == [claimed]
+    assert "1 done" in claude.lists() and queue(human) == []

@@ -311,7 +311,7 @@ def test_a_later_release_restores_and_migrates_todays_backup(
     last = claude.send_message("codex", "taken back").id
     claude.unsend(last)
     file, target = back_up(), new_database(target_kind)
-    next_release("op.execute(\"UPDATE threads SET title = 'migrated ' || title\")")
+    next_release("op.execute(\"UPDATE threads SET slug = 'migrated ' || slug\")")
     run("restore", file, "--database", target)
     assert sql(target, "SELECT version_num FROM alembic_version") == [(migrate.revisions()[-1],)] == [("9000",)]
     with restored(tmp_path, target) as new:

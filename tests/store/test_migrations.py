@@ -70,7 +70,7 @@ def test_an_upgrade_keeps_the_data_and_a_sqlite_file_is_copied_first(hub, claude
     old = migrate.revisions()[-1]
     next_release(
         "with op.batch_alter_table('threads', table_kwargs={'sqlite_autoincrement': True}) as table:",
-        "    table.alter_column('title', nullable=True)",
+        "    table.alter_column('created_at', nullable=True)",
     )
     hub.restart()
     assert sql(hub.database_url, "SELECT version_num FROM alembic_version") == [("9000",)]

@@ -53,6 +53,9 @@ class Message:
     effort: Effort | None = None
     topic: str | None = None
     """What the hub knows about it: `quiet`, `final_output`, `conflict`, `question`, `needs_human`, `item`, `gate`."""
+    title: str | None = None
+    options: list[str] = field(default_factory=list)
+    """These two only on what is for a human."""
     seen: bool = False
     open: bool = False
     old: bool = False
@@ -61,6 +64,7 @@ class Message:
     cancelled: bool = False
     receipts: list[Receipt] = field(default_factory=list)
     """Only on messages that the reader sent."""
+    more_receipts: int = 0
 
 
 @dataclass
@@ -157,6 +161,7 @@ class Sent:
     recipients: list[Destination]
     thread_id: str | None = None
     thread_title: str | None = None
+    more_recipients: int = 0
 
 
 @dataclass
@@ -180,6 +185,7 @@ class Asked:
     detail: str | None = None
     cycle: list[str] = field(default_factory=list)
     pending: list[Receipt] = field(default_factory=list)
+    more_pending: int = 0
     sent: Sent | None = None
 
 

@@ -74,10 +74,14 @@ def apply(tx: Transaction, caller: Caller, item: Row, changes: dict[str, Any], n
         values |= claims.UNHELD
         if item.holder_session not in (None, caller.session_id):
             text = f"{caller.agent.name} marked {item.key} {status}, which released your claim."
-            posting.notice(tx, item.holder_id, item.holder_session, text)
+            posting.notice(tx, item.holder_id, item.holder_session, text, only_it=True)
         if item.question_id:
             asker = directory.agent(tx, items.history(tx, item)[0].agent_id)
-            human_queue.close(tx, asker.user_id, item.question_id)
+            question = human_queue.close(tx, asker.user_id, item.question_id)
+            if question and caller.human:
+                answer = Letter("reply", f"{item.key} is {status}.", reply_to=question.id)
+                to = posting.back_to(tx, question.sender_id, question.sender_session)
+                posting.post(tx, caller.agent, caller.session_id, [to], answer)
     elif reopens and item.question_id:
         values["question_id"] = _ask_human(tx, caller, item._replace(**values))
     item = items.change(tx, item, **values, version=item.version + bool(changes), notes=item.notes + notes)
@@ -93,7 +97,7 @@ def apply(tx: Transaction, caller: Caller, item: Row, changes: dict[str, Any], n
             unblocked.append(dependent.key)
             if dependent.holder_session not in (None, caller.session_id):
                 text = f"{item.key} is {status}, so your {dependent.key} is unblocked."
-                posting.notice(tx, dependent.holder_id, dependent.holder_session, text)
+                posting.notice(tx, dependent.holder_id, dependent.holder_session, text, only_it=True)
     return item, unblocked[:DEPENDENCIES]
 
 

@@ -21,10 +21,10 @@ class Budget:
 
     def frame(self, message: Message) -> int:
         """The most that a message takes beside its content."""
-        labels = [message.from_agent, message.thread_title or "", *(receipt.to for receipt in message.receipts)]
-        size = sum(len(label.encode()) for label in labels) + 90 * len(message.receipts)
+        labels = [message.from_agent, message.thread_title or "", message.title or "", *message.options]
+        size = sum(map(self.cost, labels)) + 8 * len(message.options) + sum(map(self.size, message.receipts))
         if self.as_json:
-            return size + 620
+            return size + 670
         remarks = (
             *(message.kind == "request", message.status, message.topic, message.next_offset, message.thread_id),
             *(message.old, message.repeat, message.late, message.cancelled, message.speaker != "peer"),
@@ -41,6 +41,9 @@ class Budget:
 
     def cut(self, message: Message, room: int) -> None:
         """Shorten a message's content to what fits in `room`, and say where it goes on."""
+        receipts = Budget(0).take(message.receipts, max(room // 4, 1_000))
+        message.more_receipts += len(message.receipts) - len(receipts)
+        message.receipts = receipts
         if self.frame(message) + self.cost(message.content) > room:
             message.next_offset = message.length
             count = max(1, self.prefix(message.content, room - self.frame(message)))

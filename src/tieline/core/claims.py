@@ -1,5 +1,6 @@
 """Claims: one session holds an item until it releases it, finishes it, ends, or is silent for too long."""
 
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -87,7 +88,7 @@ def take(tx: Transaction, caller: Caller, item: Row, paths: str) -> Row:
         text = (
             f"While you were away, {caller.agent.name} ({caller.session_id}) claimed {item.key}. You no longer hold it."
         )
-        posting.notice(tx, item.left_by_id, item.left_by_session, text)
+        posting.notice(tx, item.left_by_id, item.left_by_session, text, only_it=True)
     held = {"holder_session": caller.session_id, "holder_id": caller.agent.id, "paths": paths}
     return items.change(tx, item, **(UNHELD | held))
 
@@ -112,7 +113,7 @@ def _release(tx: Transaction, caller: Caller, item: Row) -> Changed:
         if not caller.human:
             raise taken(tx, caller, item)
         text = f"{caller.agent.user} (human) released your claim on {item.key}. Stop working on it."
-        posting.notice(tx, item.holder_id, item.holder_session, text)
+        posting.notice(tx, item.holder_id, item.holder_session, text, only_it=True)
     before = holding(item)
     item = items.change(tx, item, **UNHELD)
     items.record(tx, item, caller.session, "released", before=before)
@@ -138,7 +139,9 @@ def of_others(tx: Transaction, caller: Caller) -> list[Row]:
 
 
 def mine(tx: Transaction, caller: Caller) -> list[Item]:
-    return items.shown(tx, caller, tx.all(_OF_SESSION, session=caller.session_id))
+    """Each with its first few paths."""
+    held = items.shown(tx, caller, tx.all(_OF_SESSION, session=caller.session_id))
+    return [replace(item, paths=[*item.paths[:2], "…"]) if len(item.paths) > 3 else item for item in held]
 
 
 def release_all(tx: Transaction, session: Row) -> None:
@@ -159,7 +162,7 @@ def lapse_overdue(tx: Transaction, project_id: int) -> None:
         if _abandoned(tx, item):
             silence = duration(tx.limits.claim_seconds)
             text = f"You lost your claim on {item.key} after {silence} of silence. Claim it again before you go on."
-            posting.notice(tx, item.holder_id, item.holder_session, text)
+            posting.notice(tx, item.holder_id, item.holder_session, text, only_it=True)
             items.record(tx, _leave(tx, item, returns=False), None, "claim lapsed")
 
 

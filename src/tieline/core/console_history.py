@@ -51,7 +51,6 @@ _MATCHING = (
     .order_by(unindexed(archive.c.message_id).desc())
     .limit(bindparam("most"))
 )
-_TITLES = select(messages.c.id, messages.c.title).where(one_of(messages.c.id, "ids"), messages.c.title.is_not(None))
 
 _FLOOR = select(archive.c.message_id).where(*_IN_REALM).order_by(archive.c.message_id.desc()).limit(1).offset(LOOK_BACK)
 _later = messages.alias("later")
@@ -60,13 +59,21 @@ _HAS_LATER = (
     .where(_later.c.thread_id == messages.c.thread_id, _later.c.id > messages.c.id, _visible(_later.c.id))
     .exists()
 )
+_first = messages.alias("first")
+_OPENING = (
+    select(func.substr(_first.c.body, 1, 60))
+    .where(_first.c.thread_id == messages.c.thread_id, _visible(_first.c.id))
+    .order_by(_first.c.id)
+    .limit(1)
+    .scalar_subquery()
+)
 _LAST_OF_THREADS = (
     select(
         messages.c.id,
         messages.c.thread_id,
         messages.c.created_at,
         func.substr(messages.c.body, 1, 160).label("start"),
-        threads.c.title,
+        func.coalesce(threads.c.slug, _OPENING).label("title"),
         threads.c.resolved_at,
     )
     .select_from(archive.join(messages).join(threads, threads.c.id == unindexed(messages.c.thread_id)))
@@ -80,8 +87,6 @@ _LAST_OF_THREADS = (
 class Page:
     messages: list[Message]
     """Oldest first."""
-    titles: dict[str, str]
-    """By message, for those that an agent gave one."""
     older: int | None = None
     """Pass it as `before` for the page before this one."""
 
@@ -104,7 +109,7 @@ class Threads:
 def latest(tx: Transaction, caller: Caller, realms: list[int], before: int, query: str = "") -> Page:
     """The newest messages in `realms`; with a query, those in which all of its words occur."""
     if query and not re.search(r"[^\W_]", query):
-        return Page([], {})
+        return Page([])
     words = {"words": tx.search_terms(query)} if query else {}
     statement, values = _MATCHING if query else _LATEST, {"before": before, "most": PAGE + 1, **words}
     return _page(tx, caller, [each for realm in realms for each in tx.column(statement, realm=realm, **values)])
@@ -137,7 +142,6 @@ def _page(tx: Transaction, caller: Caller, numbers: list[int]) -> Page:
     page = newest[:PAGE]
     return Page(
         views.with_receipts(tx, caller, page, directory.realms_of(tx, caller.agent.user_id)),
-        {f"m{row.id}": row.title for row in tx.all(_TITLES, ids=page)},
         page[-1] if len(newest) > PAGE else None,
     )
 

@@ -91,7 +91,7 @@ def entrance(tx: Transaction, caller: Caller, name: str) -> Recipient:
 def admit(tx: Transaction, caller: Caller, to: Recipient, letter: Letter) -> None:
     """Apply the owner's guardrails to a message: refuse it, or say on `to` whether it is held and what it may do."""
     owner_id, me = to.agent.user_id, caller.agent.user_id
-    thread = threads.get(tx, letter.thread_id).title if letter.thread_id else ""
+    thread = threads.get(tx, letter.thread_id).slug if letter.thread_id else ""
     if found := secrets_check.find(f"{letter.body}\n{thread}"):
         raise Refused(
             "credential",
@@ -171,6 +171,7 @@ def release(tx: Transaction, terms: Row, held: list[Row]) -> int:
             state="queued",
             agent_id=agent.id,
             session_id=session_id,
+            unpin_at=tx.now + tx.limits.session_seconds if each.pinned else None,
             wakes=terms.wake and each.kind in routing.WAKING_KINDS,
             deadline=posting.deadline(tx, each.kind),
             changed_at=tx.now,

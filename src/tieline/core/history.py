@@ -46,9 +46,11 @@ def _statements(by_sender: bool, by_thread: bool, by_words: bool) -> tuple[Any, 
     if by_sender:
         received = received.where(one_of(deliveries.c.sender_id, "senders"))
     sent = select(messages.c.id).where(writer == bindparam("agent"), ~messages.c.by_hub, *where)
+    # Ordered by an index, PostgreSQL would search by going through the messages one by one.
+    order = [unindexed(each) if by_words else each for each in (deliveries.c.message_id, messages.c.id)]
     return (
-        received.order_by(deliveries.c.message_id.desc()).limit(bindparam("most")),
-        sent.order_by(messages.c.id.desc()).limit(bindparam("most")),
+        received.order_by(order[0].desc()).limit(bindparam("most")),
+        sent.order_by(order[1].desc()).limit(bindparam("most")),
     )
 
 

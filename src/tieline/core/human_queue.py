@@ -5,14 +5,31 @@ from sqlalchemy import bindparam, select, update
 from tieline.core import delivery, directory, files, posting, routing
 from tieline.core.caller import Caller
 from tieline.core.posting import Letter, Recipient
-from tieline.store.schema.accounts import agents
-from tieline.store.schema.mail import deliveries
+from tieline.store.schema.accounts import agents, sessions
+from tieline.store.schema.mail import deliveries, messages
+from tieline.store.sql import Row, unindexed
 from tieline.store.transaction import Transaction
 
 _CLOSE = (
     update(deliveries)
     .where(deliveries.c.message_id == bindparam("message"))
     .values(**delivery.SEEN, owed="resolved", changed_at=bindparam("now"))
+)
+_OPEN_QUESTIONS = (
+    select(messages.c.id, messages.c.sender_id, messages.c.sender_session, messages.c.topic, messages.c.thread_id)
+    .join(deliveries)
+    .where(deliveries.c.owed.in_(routing.OWING))
+)
+_OPEN_QUESTION = _OPEN_QUESTIONS.where(messages.c.id == bindparam("message"))
+_IN_THREAD = messages.c.thread_id == bindparam("thread")
+_DECISIONS = _OPEN_QUESTIONS.where(
+    _IN_THREAD, messages.c.topic == "needs_human", unindexed(messages.c.sender_id) == bindparam("agent")
+)
+_UNDECIDED = (
+    select(deliveries.c.id)
+    .join(messages)
+    .where(_IN_THREAD, unindexed(deliveries.c.agent_id) == bindparam("agent"))
+    .where(deliveries.c.status == "needs_human", deliveries.c.owed == "open")
 )
 _ASKING = (
     select(deliveries.c.id)
@@ -33,9 +50,32 @@ def add(tx: Transaction, user_id: int, letter: Letter, sender: Caller | None = N
     return message_id
 
 
-def close(tx: Transaction, user_id: int, message_id: int) -> None:
+def close(tx: Transaction, user_id: int, message_id: int) -> Row:
+    """Take an entry out. If it was an agent's open question, returns that."""
     tx.lock(-user_id)
+    question = end_wait(tx, message_id)
     tx.run(_CLOSE, message=message_id, now=tx.now)
+    return question
+
+
+def end_wait(tx: Transaction, message_id: int) -> Row:
+    """An open question is about to close. The clocks that stood still for it run again, from now."""
+    question = tx.one(_OPEN_QUESTION, message=message_id)
+    if question is None or question.sender_id is None:
+        return None
+    tx.lock(directory.realm(directory.agent(tx, question.sender_id)))
+    tx.update(sessions, question.sender_session, alive_at=tx.now)
+    if question.topic == "needs_human":
+        for delivery_id in tx.column(_UNDECIDED, thread=question.thread_id, agent=question.sender_id):
+            tx.update(deliveries, delivery_id, deadline=posting.deadline(tx, "request"))
+    return question
+
+
+def withdraw_decision(tx: Transaction, request: Row, thread_id: int | None) -> None:
+    """A request that waited on a human's decision no longer does. `request` is its delivery as it was."""
+    if request.status == "needs_human" and not tx.one(_UNDECIDED, thread=thread_id, agent=request.agent_id):
+        for question in tx.all(_DECISIONS, thread=thread_id, agent=request.agent_id):
+            close(tx, directory.agent(tx, request.agent_id).user_id, question.id)
 
 
 def is_asking(tx: Transaction, agent_id: int, session_id: str) -> bool:

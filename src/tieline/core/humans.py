@@ -5,15 +5,14 @@ from typing import Any
 
 from sqlalchemy import bindparam, func, select, union_all
 
-from tieline.contract.board import Edit
+from tieline.contract.board import Edit, ItemStatus
 from tieline.contract.humans import Answer, Answered, Notified, NotifyHuman, Question, Questions, Queue
-from tieline.contract.mail import Reply
+from tieline.contract.mail import Replied, Reply
 from tieline.contract.refusals import Refused, too_long
 from tieline.contract.text import duration, one_line, quoted
-from tieline.core import board, directory, gate_decisions, human_queue, ids, replies, routing, sending
+from tieline.core import board, directory, gate_decisions, human_queue, ids, posting, replies, routing, sending
 from tieline.core.caller import Caller
 from tieline.core.posting import Letter
-from tieline.store.schema.accounts import sessions
 from tieline.store.schema.mail import deliveries, messages
 from tieline.store.sql import Row, one_of, unindexed
 from tieline.store.transaction import Transaction
@@ -110,18 +109,33 @@ def answer(tx: Transaction, caller: Caller, command: Answer) -> Answered:
             raise Refused("bad_argument", f"Answer {name} with {' or '.join(options)}.")
         return Answered(name, gate_decisions.decide(tx, caller, entry.about, entry.reply_to, chosen))
 
-    sent = None
-    if entry.sender_id and (text or entry.owed in routing.OWING):
-        asker = directory.agent(tx, entry.sender_id)
-        tx.lock(directory.realm(asker))
-        # The wait for this answer kept the session's claims, so its silence is counted from now.
-        if entry.sender_session:
-            tx.update(sessions, entry.sender_session, alive_at=tx.now)
-        reply = Reply(name, chosen or command.text) if text else Reply(name, resolve=True)
-        sent = replies.reply(tx, caller, reply).sent
-        if entry.topic == "item" and asker.project_id in directory.realms_of(tx, caller.agent.user_id):
-            caller.project = directory.project(tx, asker.project_id)
-            board.edit(tx, caller, Edit(entry.about, status="done" if text else "dropped", add_note=command.text))
-    if sent is None:
-        human_queue.close(tx, caller.agent.user_id, entry.id)
-    return Answered(name, f"Answered {name}." if sent else f"Dismissed {name}.", sent)
+    if text and entry.sender_id:
+        return Answered(name, f"Answered {name}.", reply(tx, caller, Reply(name, chosen or command.text)).sent)
+    if not _close_item(tx, caller, entry, "dropped", None) and (
+        asked := human_queue.close(tx, caller.agent.user_id, entry.id)
+    ):
+        posting.notice(tx, asked.sender_id, asked.sender_session, f"Your human dismissed {name} without answering.")
+    return Answered(name, f"Dismissed {name}.")
+
+
+def reply(tx: Transaction, caller: Caller, command: Reply) -> Replied:
+    """Any reply. A person's also ends the agent's wait for them, and finishes the item that it answers."""
+    if not caller.human or command.defer:
+        return replies.reply(tx, caller, command)
+    number = replies.received(tx, caller, command.message_id).message_id
+    entry = tx.one(_BY_MESSAGE, agent=caller.agent.id, message=number)
+    human_queue.end_wait(tx, number)
+    result = replies.reply(tx, caller, command)
+    _close_item(tx, caller, entry, "done", command.content)
+    return result
+
+
+def _close_item(tx: Transaction, caller: Caller, entry: Row, status: ItemStatus, note: str | None) -> bool:
+    if entry.topic != "item" or entry.owed not in routing.OWING:
+        return False
+    project_id = directory.agent(tx, entry.sender_id).project_id
+    if project_id not in directory.realms_of(tx, caller.agent.user_id):
+        return False
+    caller.project = directory.project(tx, project_id)
+    board.edit(tx, caller, Edit(entry.about, status=status, add_note=note))
+    return True

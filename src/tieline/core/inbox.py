@@ -114,7 +114,7 @@ def briefing(tx: Transaction, caller: Caller, *, count_unseen: bool) -> Briefing
     room = min(budget.left // 4, 1_500)
     return Briefing(
         self=caller.identity(),
-        agents=budget.take(roster.agents(tx, caller, everyone=False), room),
+        agents=budget.take(roster.agents(tx, caller, everyone=False, most=8), room),
         claims=budget.take(claims.mine(tx, caller), room),
         unseen=delivery.count_unseen(tx, caller, take_over=True) if count_unseen else 0,
         owed=[f"m{row.message_id}" for row in tx.all(_OPEN_PAGE, **who, most=10, skip=0)],

@@ -129,10 +129,17 @@ def notice(
     topic: str | None = None,
     thread_id: int | None = None,
     status: Status | None = None,
+    reply_to: int | None = None,
+    only_it: bool = False,
 ) -> None:
-    """Tell a session something in the hub's own words. A notice wakes nobody."""
-    letter = Letter("notice", text, thread_id=thread_id, topic=topic, status=status)
-    post(tx, None, None, [back_to(tx, agent_id, session_id)], letter)
+    """Tell a session something in the hub's own words. A notice wakes nobody.
+
+    If the session has ended, its agent is told instead, unless the matter concerns `only_it`.
+    """
+    to = back_to(tx, agent_id, session_id)
+    if not only_it and not presence.is_live(tx, to.session):
+        to = Recipient(to.agent)
+    post(tx, None, None, [to], Letter("notice", text, thread_id, reply_to, status, topic))
 
 
 def outlook(tx: Transaction, to: Recipient, kind: str, *, starts: bool) -> Outlook:

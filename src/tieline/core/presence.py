@@ -9,6 +9,12 @@ from tieline.store.transaction import Transaction
 
 _BY_ID = select(sessions).where(sessions.c.id == bindparam("id"))
 _LIVE = select(sessions).where(sessions.c.live_until > bindparam("now")).order_by(sessions.c.active_at.desc())
+_SOME = (
+    _LIVE.where(sessions.c.project_id == bindparam("project"))
+    .order_by(None)
+    .order_by(sessions.c.live_until.desc())
+    .limit(bindparam("most"))
+)
 _OF_AGENT = _LIVE.where(sessions.c.agent_id == bindparam("agent"))
 _IN_PROJECTS = _LIVE.where(one_of(sessions.c.project_id, "projects"))
 
@@ -20,6 +26,11 @@ def session(tx: Transaction, session_id: str | None) -> Row:
 def live_of_agent(tx: Transaction, agent_id: int) -> list[Row]:
     """The latest active first."""
     return tx.all(_OF_AGENT, agent=agent_id, now=tx.now)
+
+
+def some_live(tx: Transaction, project_id: int, most: int) -> list[Row]:
+    """At a cost that does not grow with the project."""
+    return tx.all(_SOME, project=project_id, now=tx.now, most=most)
 
 
 def live_in_projects(tx: Transaction, project_ids: list[int]) -> list[Row]:

@@ -49,9 +49,10 @@ _MY_QUESTIONED = select(deliveries.c.id).where(
     unindexed(deliveries.c.agent_id) == bindparam("agent"),
     deliveries.c.status == "clarification",
 )
+_STATUS = select(messages.c.status).where(messages.c.id == bindparam("message"))
 _SEEN = update(deliveries).where(deliveries.c.id == bindparam("delivery")).values(**delivery.SEEN)
 _BETWEEN = (
-    select(deliveries.c.id, deliveries.c.kind)
+    select(deliveries.c.id, deliveries.c.kind, deliveries.c.status, deliveries.c.agent_id)
     .join(messages)
     .where(messages.c.thread_id == bindparam("thread"), deliveries.c.owed.in_(routing.OWING))
     .where(
@@ -107,7 +108,9 @@ def reply(tx: Transaction, caller: Caller, command: Reply, topic: str | None = N
     reachable = reach.is_open(tx, caller, to.agent, outsider=to.outsider)
     if content is not None and not reachable:
         raise reach.closed(to.label)
-    subject = _subject(tx, caller, original)
+    subject = _subject(tx, caller, original, settles=command.status is not None or command.resolve)
+    if defer and subject.owed in ("answered", "resolved") and (subject.kind == "request" or subject.outsider):
+        raise Refused("conflict", f"{name} is closed, so there is nothing to defer. Reply without defer to add to it.")
     status = command.status
     if subject.kind == "request" and subject.owed in (*routing.OWING, "cancelled"):
         status = status or ("deferred" if defer else "completed")
@@ -137,22 +140,35 @@ def reply(tx: Transaction, caller: Caller, command: Reply, topic: str | None = N
         what = _resolve(tx, caller, original, result, silent=content is None)
         if what and reachable and to.agent.project_id is not None:
             text, ended = f"{_my_name(caller, to)} resolved {what}. No answer is needed.", None if content else status
-            posting.notice(tx, to.agent.id, original.sender_session, text, thread_id=original.thread_id, status=ended)
+            goes_with = ids.number("m", result.sent.id or "") if result.sent else None
+            posting.notice(
+                tx,
+                to.agent.id,
+                original.sender_session,
+                text,
+                status=ended,
+                thread_id=original.thread_id,
+                reply_to=goes_with,
+            )
     elif content is None and reachable and subject.kind == "request" and subject.owed == "open":
         text = f"{_my_name(caller, to)} deferred m{subject.message_id}. It is still open."
         posting.notice(tx, to.agent.id, original.sender_session, text, thread_id=subject.thread_id, status="deferred")
     return result
 
 
-def _subject(tx: Transaction, caller: Caller, original: Row) -> Row:
-    """What is being answered. A reply to the asker's follow-up in a thread answers their open request."""
-    if original.kind == "reply" and original.thread_id and original.its_status is None:
+def _subject(tx: Transaction, caller: Caller, original: Row, *, settles: bool) -> Row:
+    """What is being answered: the sender's open request in the thread, if `original` only stands for it.
+
+    It does if a follow-up took its place, if it answers a question back, or if the reply says that it `settles` things.
+    """
+    replaced = original.kind == "request" and original.owed == "answered" and original.status is None
+    follow_up = original.kind == "reply" and original.its_status is None
+    if follow_up and not settles:
+        follow_up = tx.value(_STATUS, message=original.reply_to) == "clarification"
+    if original.thread_id and (replaced or follow_up):
         for each in tx.all(_OPEN_IN_THREAD, thread=original.thread_id, agent=caller.agent.id):
-            if (
-                each.kind == "request"
-                and each.sender_id == original.sender_id
-                and each.message_id < original.message_id
-            ):
+            theirs = each.kind == "request" and each.sender_id == original.sender_id
+            if theirs and (each.message_id > original.message_id) == replaced:
                 return each
     return original
 
@@ -186,6 +202,7 @@ def _settle(tx: Transaction, subject: Row, result: Replied, minutes: float | Non
     if result.state in ("answered", "resolved"):
         changes["digest"] = None
     tx.update(deliveries, subject.id, **changes)
+    human_queue.withdraw_decision(tx, subject, subject.thread_id)
 
 
 def _resume_request(tx: Transaction, clarification: Row) -> None:
@@ -202,6 +219,7 @@ def _resolve(tx: Transaction, caller: Caller, original: Row, result: Replied, si
         for each in rest:
             ended = "completed" if each.kind == "request" else None
             tx.update(deliveries, each.id, owed="resolved", status=ended, deadline=None, digest=None, changed_at=tx.now)
+            human_queue.withdraw_decision(tx, each, original.thread_id)
         resolved_at = threads.get(tx, original.thread_id).resolved_at
         news = bool(rest) or original.owed in routing.OWING or not resolved_at
         if news:

@@ -1,12 +1,14 @@
 """Requests: mail whose sender waits for an answer with a status. Their whole state is in their deliveries."""
 
+from functools import partial
+
 from sqlalchemy import bindparam, select
 
 from tieline.contract.limits import NEWS_BYTES
 from tieline.contract.mail import Ask, Asked, Sent, Status
 from tieline.contract.refusals import Refused
 from tieline.contract.text import duration
-from tieline.core import delivery, directory, ids, mail, posting, reach, routing, send_gate, threads, views
+from tieline.core import addresses, delivery, directory, ids, mail, posting, reach, routing, send_gate, threads, views
 from tieline.core.caller import Caller
 from tieline.core.posting import Letter, Recipient
 from tieline.store.schema.mail import deliveries, messages
@@ -22,13 +24,14 @@ _ASKED = _THREAD.where(unindexed(deliveries.c.sender_id) == bindparam("agent"), 
 _TO_ME = _THREAD.where(unindexed(deliveries.c.agent_id) == bindparam("agent"))
 _ANSWERS = (
     _TO_ME.add_columns(messages.c.status.label("answer"), messages.c.reply_to)
-    .where(messages.c.status.is_not(None), deliveries.c.state.in_(["queued", "seen"]))
+    .where(messages.c.status.is_not(None), ~messages.c.cancelled)
     .limit(200)
 )
 _LAST_HEARD = _TO_ME.where(deliveries.c.sender_id.is_not(None), deliveries.c.state.in_(["queued", "seen"])).limit(1)
 _INCOMING = (
     select(deliveries.c.message_id, deliveries.c.sender_id, deliveries.c.outsider)
     .where(delivery.ROUTED_HERE, deliveries.c.kind == "request", deliveries.c.offer.is_(None))
+    .where(deliveries.c.owed.not_in(["answered", "resolved", "deferred"]))
     .order_by(deliveries.c.message_id)
     .limit(1)
 )
@@ -45,7 +48,11 @@ _LEFT_OPEN = _WITH_THREAD.where(
 def begin(tx: Transaction, caller: Caller, command: Ask) -> Asked:
     """Send the request, or find the one that a thread names. It is `running` if there is anything to wait for."""
     if command.thread and not command.draft and not (command.content or "").strip():
-        for thread in threads.need(tx, caller, command.thread):
+        named = threads.need(tx, caller, command.thread)
+        if len(named) > 1 and command.to:
+            others = [each.agent.id for each in addresses.resolve(tx, caller, command.to, note=False)]
+            named = threads.shared_with(tx, named, others)
+        for thread in named:
             if asked := tx.one(_ASKED, thread=thread.id, agent=caller.agent.id):
                 return Asked("running", f"t{thread.id}", f"m{asked.message_id}")
         raise Refused("not_found", "You have asked nothing in that thread. Call again with what you want to ask.")
@@ -90,48 +97,81 @@ def _close_questioned(tx: Transaction, caller: Caller, sent: Sent) -> None:
 
 
 def look(tx: Transaction, caller: Caller, begun: Asked, last: bool) -> Asked | None:
-    """How the request stands, or None while it is worth waiting on."""
+    """How the request stands, or None while it is worth waiting on.
+
+    A call that sent a request waits on that one. A call that named only the thread waits on all that are open in it.
+    """
     where = {"thread": ids.number("t", begun.thread_id), "agent": caller.agent.id}
     every = tx.all(_ASKED, **where)
     if overdue := [each for each in every if each.state != "held" and (each.deadline or tx.now + 1) <= tx.now]:
         _time_out(tx, overdue)
         every = tx.all(_ASKED, **where)
-    asked = [each for each in every if f"m{each.message_id}" == begun.request_id]
-    answers = [each for each in tx.all(_ANSWERS, **where) if each.sender_session != caller.session_id]
-    unanswered = [each for each in asked if each.owed in routing.OWING and each.state not in ("expired", "rejected")]
+    still_open = [each for each in every if each.owed in routing.OWING and each.status not in ("completed", "error")]
+    latest = ids.number("m", begun.request_id or "") or 0
+    watched = {latest} if begun.sent else {latest, *(each.message_id for each in every)}
+    unanswered = [each for each in still_open if each.message_id in watched]
+    answers = [
+        each
+        for each in tx.all(_ANSWERS, **where)
+        if each.sender_session != caller.session_id
+        and each.message_id > min(watched)
+        and each.reply_to in (None, *watched)
+    ]
+    report = partial(_report, tx, caller, begun, still_open)
 
-    def report(status: Status, detail: str | None = None, answer: Row = None) -> Asked:
-        readers = directory.by_id(tx, {each.agent_id for each in unanswered})
-        pending = [views.receipt(tx, caller, each, readers[each.agent_id]) for each in unanswered]
-        result = Asked(status, begun.thread_id, begun.request_id, detail=detail, pending=pending, sent=begun.sent)
-        caller.budget.left -= caller.budget.size(result)
-        if answer:
-            result.answer = views.received(tx, caller, [answer.id])[answer.id]
-            result.answer.repeat = answer.state == "queued" and (answer.repeat or answer.offer is not None)
-            caller.budget.cut(result.answer, caller.budget.left - NEWS_BYTES // 4)
-            caller.budget.left -= caller.budget.size(result.answer)
-            if answer.state == "queued":
-                delivery.mark_offered(tx, caller, [answer.id])
-        return result
-
-    since = ids.number("m", begun.request_id or "") or 0
-    mine = [each for each in answers if each.message_id > since and each.reply_to in (None, since)]
-    unseen = [each for each in reversed(mine) if each.state == "queued"]
-    unseen.sort(key=lambda each: each.answer == "running")  # A notice that it is still open may be out of date.
+    # A notice that the request is still open may be out of date, so answers come first.
+    unseen = sorted(
+        (each for each in answers if each.state == "queued"),
+        key=lambda each: (each.answer == "running", each.message_id),
+    )
     if unseen and not delivery.in_flight(tx, caller, unseen[0]):
         return report(unseen[0].answer, answer=unseen[0])
+    seen = [each for each in answers if each.state == "seen"]
     if questioned := next((each for each in unanswered if each.status == "clarification"), None):
         return report(
-            "clarification", answer=next((each for each in mine if each.sender_id == questioned.agent_id), None)
+            "clarification", answer=next((each for each in seen if each.sender_id == questioned.agent_id), None)
         )
-    if not unseen and all(each.status == "timeout" for each in unanswered):
-        final = next((each for each in mine if each.answer in ("completed", "error", "timeout")), None)
-        return report(final.answer, answer=final) if final else report(*_ended_without_answer(asked))
-    if incoming := tx.one(_INCOMING, agent=caller.agent.id, session=caller.session_id):
+    held = any(each.state == "held" for each in answers)
+    if not unseen and not held and all(each.status == "timeout" for each in unanswered):
+        endings = [
+            each for each in answers if each.answer in ("completed", "error", "timeout") and each.message_id > latest
+        ]
+        if final := next((each for each in endings if each.state == "seen"), None):
+            return report(final.answer, answer=final)
+        if endings:
+            return report("error", "Their answer did not pass your own user's Gate.")
+        return report(*_ended_without_answer([each for each in every if each.message_id == latest]))
+    if not caller.subagent and (incoming := tx.one(_INCOMING, agent=caller.agent.id, session=caller.session_id)):
         result = report("running", f"Request m{incoming.message_id} came for you. Answer it, then wait again.")
         result.cycle = [] if incoming.outsider else _cycle(tx, caller, incoming.sender_id)
         return result
-    return report("running") if last else None
+    return report("running", "An answer is held at your own user's Gate." if held else None) if last else None
+
+
+def _report(
+    tx: Transaction,
+    caller: Caller,
+    begun: Asked,
+    still_open: list[Row],
+    status: Status,
+    detail: str | None = None,
+    answer: Row = None,
+) -> Asked:
+    budget, readers = caller.budget, directory.by_id(tx, {each.agent_id for each in still_open})
+    result = Asked(status, begun.thread_id, begun.request_id, detail=detail, sent=begun.sent)
+    budget.left -= budget.size(result)
+    result.pending = budget.take(
+        (views.receipt(tx, caller, each, readers[each.agent_id]) for each in still_open), budget.left // 4
+    )
+    result.more_pending = len(still_open) - len(result.pending)
+    if answer:
+        result.answer = views.received(tx, caller, [answer.id])[answer.id]
+        result.answer.repeat = answer.state == "queued" and (answer.repeat or answer.offer is not None)
+        budget.cut(result.answer, budget.left - NEWS_BYTES // 4)
+        budget.left -= budget.size(result.answer)
+        if answer.state == "queued":
+            delivery.mark_offered(tx, caller, [answer.id])
+    return result
 
 
 def _ended_without_answer(asked: list[Row]) -> tuple[Status, str]:
@@ -168,8 +208,9 @@ def answer_for(tx: Transaction, request: Row, status: Status, text: str) -> None
     letter = Letter("reply", text, request.thread_id, request.message_id, status, by_hub=True)
     to = posting.back_to(tx, request.sender_id, request.sender_session, outsider=request.outsider)
     posting.post(tx, directory.agent(tx, request.agent_id), None, [to], letter)
-    closed = {} if status == "timeout" else {"owed": "answered", "digest": None, "changed_at": tx.now}
-    tx.update(deliveries, request.id, status=status if request.kind == "request" else None, deadline=None, **closed)
+    closed = {} if status == "timeout" else {"owed": "answered", "changed_at": tx.now}
+    ended = status if request.kind == "request" else None
+    tx.update(deliveries, request.id, status=ended, deadline=None, digest=None, **closed)
 
 
 def time_out_overdue(tx: Transaction) -> None:
@@ -190,6 +231,14 @@ def _time_out(tx: Transaction, overdue: list[Row]) -> None:
 def left_open(tx: Transaction, session: Row) -> list[Row]:
     """The open requests that are with a session, as deliveries with their `thread_id`."""
     return tx.all(_LEFT_OPEN, agent=session.agent_id, session=session.id)
+
+
+def tell_successor(tx: Transaction, ended: Row) -> None:
+    """Requests that an ended session had seen come as news to nobody, so its agent's other session is told of them."""
+    seen = [f"m{each.message_id}" for each in left_open(tx, ended) if each.state == "seen"]
+    if seen and (other := routing.choose(tx, ended.agent_id, None, never=ended.id)):
+        text = f"Your session {ended.id} ended without answering {' '.join(seen[:10])}. Call inbox to take over."
+        posting.notice(tx, ended.agent_id, other.id, text)
 
 
 def tell_askers(tx: Transaction, session: Row, what_happened: str) -> None:

@@ -29,14 +29,16 @@ def who(tx: Transaction, caller: Caller, command: Who) -> Roster:
     return Roster(caller.identity(), shown, len(everyone) - len(shown))
 
 
-def agents(tx: Transaction, caller: Caller, *, everyone: bool) -> list[AgentInfo]:
+def agents(tx: Transaction, caller: Caller, *, everyone: bool, most: int | None = None) -> list[AgentInfo]:
     """The caller's project first, and the busiest first. The caller's own session is left out.
 
-    Unless `everyone` is wanted, only the agents of the caller's project that are live or can be started.
+    Unless `everyone` is wanted, only the agents of the caller's project that are live or can be started; with
+    `most`, only that many of its sessions.
     """
     here = caller.project.id if caller.project else None
     mine = [here] if here and not everyone else [each.id for each in directory.projects_of(tx, caller.agent.user_id)]
-    live = [each for each in presence.live_in_projects(tx, mine) if each.id != caller.session_id]
+    live = presence.some_live(tx, here, most + 1) if here and most else presence.live_in_projects(tx, mine)
+    live = [each for each in live if each.id != caller.session_id]
     if everyone or here is None:
         rows = directory.in_projects(tx, mine)
     else:

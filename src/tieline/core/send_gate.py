@@ -6,6 +6,7 @@ from tieline.contract.refusals import Refused
 from tieline.contract.text import plural, quoted
 from tieline.core import delivery, ids, routing
 from tieline.core.caller import Caller
+from tieline.core.posting import Letter
 from tieline.store.schema.accounts import sessions
 from tieline.store.schema.mail import deliveries, drafts
 from tieline.store.sql import Row
@@ -40,7 +41,7 @@ def draft(tx: Transaction, caller: Caller, text: str | None) -> Row:
     return found
 
 
-def check(tx: Transaction, caller: Caller, to: list[str], content: str, thread: str | None, kept: Row) -> None:
+def check(tx: Transaction, caller: Caller, to: list[str], letter: Letter, thread: str | None, kept: Row) -> None:
     """Let a send pass, or keep it as a draft and refuse. Nothing of the send may have been written yet."""
     mode = "off" if caller.human or caller.subagent else caller.project.send_gate
     passes = caller.session.gate_pass
@@ -52,7 +53,8 @@ def check(tx: Transaction, caller: Caller, to: list[str], content: str, thread: 
             tx.update(sessions, caller.session.id, gate_pass=False)
         return
 
-    text = {"recipients": ",".join(to), "content": content, "thread": thread, "created_at": tx.now}
+    text = {"recipients": ",".join(to), "content": letter.body, "thread": thread, "created_at": tx.now}
+    text |= {"request_type": letter.request_type, "effort": letter.effort}
     if kept:
         tx.update(drafts, kept.id, **text)
     number = kept.id if kept else tx.insert(drafts, agent_id=caller.agent.id, **text)

@@ -34,7 +34,7 @@ def check_text(tx: Transaction, text: str | None, *, note: bool) -> str:
     if not text or not text.strip():
         raise Refused("bad_argument", "The text is empty, so nothing was sent. Call again with what you want to say.")
     if note and len(text) > tx.limits.note_chars:
-        advice = "Put the detail in a note on the item and send a short line that points to it, or send it as mail."
+        advice = "Put the detail in a note on the item, and send a short line that points to it."
         raise too_long("The note", len(text), tx.limits.note_chars, advice)
     if len(text) > tx.limits.mail_chars:
         advice = "Send it in several parts, or store it as a file and send the path."
@@ -54,15 +54,20 @@ def repeats(
         return {}
     found = {}
     for place, each in enumerate(recipients):
-        target = (each.label if each.outsider else each.agent.id, each.session.id if each.pinned else None)
+        target = (
+            each.label if each.outsider else each.agent.id,
+            each.about or (each.session.id if each.pinned else None),
+        )
         facts = repr((caller.agent.id, target, threads.spelled(thread), letter.kind, letter.reply_to, letter.status))
         digest = hashlib.blake2b(f"{facts}{letter.body}".encode(), digest_size=8).digest()
         each.digest = int.from_bytes(digest, signed=True)
         for earlier in tx.all(_EQUAL, digest=each.digest):
-            unanswered = earlier.owed in routing.OWING and earlier.status not in ("clarification", "timeout")
+            unanswered = earlier.owed in routing.OWING and earlier.status != "clarification"
             if earlier.state in ("queued", "held") or (earlier.state == "seen" and unanswered):
                 found[place] = earlier
-    return found
+    # An asker waits on one message, so a request repeats an earlier one as a whole or not at all.
+    whole = len(found) == len(recipients) and len({each.message_id for each in found.values()}) == 1
+    return found if whole or letter.kind != "request" else {}
 
 
 def deliver(
@@ -94,12 +99,15 @@ def deliver(
             threads.enter(tx, thread_id, caller.agent.id, caller.session_id)
     elif repeated:
         message_id, thread_id = repeated[0].message_id, repeated[0].thread_id
+    destinations = (_destination(tx, caller, each, letter, repeated.get(at)) for at, each in enumerate(recipients))
+    shown = caller.budget.take(destinations, caller.budget.left // 3)
     return Sent(
         id=f"m{message_id}" if message_id else None,
         kind="note" if all(each.as_note for each in recipients) else letter.kind,
-        recipients=[_destination(tx, caller, each, letter, repeated.get(at)) for at, each in enumerate(recipients)],
+        recipients=shown,
+        more_recipients=len(recipients) - len(shown),
         thread_id=f"t{thread_id}" if thread_id else None,
-        thread_title=threads.get(tx, thread_id).title if thread_id else None,
+        thread_title=threads.get(tx, thread_id).slug if thread_id else None,
     )
 
 

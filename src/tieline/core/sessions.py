@@ -137,6 +137,7 @@ def finish(tx: Transaction, session: Row, *, cleanly: bool) -> None:
     # A runner reports what became of its requests itself, and its session goes on with the next run in the thread.
     if not (session.runner and requests.left_open(tx, session)):
         requests.tell_askers(tx, session, "ended")
+        requests.tell_successor(tx, session)
         if cleanly:
             claims.release_all(tx, session)
         routing.return_to_agent(tx, session)

@@ -10,7 +10,7 @@ from tieline.store.schema.mail import archive, messages, thread_members, threads
 from tieline.store.sql import Row, one_of, unindexed
 from tieline.store.transaction import Transaction
 
-TITLE_CHARS = 80
+SLUG_CHARS = 80
 
 _MINE = select(threads).join(thread_members).where(thread_members.c.agent_id == bindparam("agent"))
 _BY_ID = _MINE.where(threads.c.id == bindparam("id"))
@@ -40,7 +40,7 @@ def get(tx: Transaction, thread_id: int) -> Row:
 
 def spelled(text: str | None) -> str | None:
     """The one spelling of a thread's id or slug."""
-    return ids.tidy(one_line(text, 4 * TITLE_CHARS)).lstrip("#") or None if text else None
+    return ids.tidy(one_line(text, 4 * SLUG_CHARS)).lstrip("#") or None if text else None
 
 
 def mine(tx: Transaction, caller: Caller, text: str) -> list[Row]:
@@ -61,20 +61,23 @@ def need(tx: Transaction, caller: Caller, text: str) -> list[Row]:
     return found
 
 
-def start_or_join(tx: Transaction, caller: Caller, text: str | None, others: list[int], subject: str) -> Row:
+def shared_with(tx: Transaction, among: list[Row], others: list[int]) -> list[Row]:
+    shared = tx.column(_SHARED, threads=[each.id for each in among], agents=others) if among else []
+    return [each for each in among if each.id in shared]
+
+
+def start_or_join(tx: Transaction, caller: Caller, text: str | None, others: list[int]) -> Row:
     """The thread between the caller and any of `others` that `text` names, reopened; or a new one."""
     slug = spelled(text)
     found = None
     if slug and ids.number("t", slug) is not None:
         found = need(tx, caller, slug)[0]
     elif slug:
-        if len(slug) > TITLE_CHARS:
-            raise Refused("bad_argument", f"A thread's slug has at most {TITLE_CHARS} characters. Use a shorter one.")
-        named = mine(tx, caller, slug)
-        shared = tx.column(_SHARED, threads=[each.id for each in named], agents=others) if named else []
-        found = next((each for each in named if each.id in shared), None)
+        if len(slug) > SLUG_CHARS:
+            raise Refused("bad_argument", f"A thread's slug has at most {SLUG_CHARS} characters. Use a shorter one.")
+        found = next(iter(shared_with(tx, mine(tx, caller, slug), others)), None)
     if found is None:
-        return get(tx, tx.insert(threads, slug=slug, title=slug or one_line(subject, 40), created_at=tx.now))
+        return get(tx, tx.insert(threads, slug=slug, created_at=tx.now))
     if found.resolved_at:
         tx.update(threads, found.id, resolved_at=None)
     return found

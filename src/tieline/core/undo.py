@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, select
 
 from tieline.contract.board import Changed, Undo
 from tieline.contract.refusals import Refused
-from tieline.core import board, claims, directory, ids, items
+from tieline.core import board, claims, directory, ids, items, posting, presence
 from tieline.core.caller import Caller
 from tieline.store.schema.board import item_events
 from tieline.store.sql import Row, unindexed
@@ -42,12 +42,21 @@ def undo(tx: Transaction, caller: Caller, command: Undo) -> Changed:
     changes = {name: before[name] for name in ("title", "body", "status", "depends_on") if name in before}
     item, unblocked = board.apply(tx, caller, item, changes, notes=-1 if event.note else 0)
     if "holder" in before:
-        held = dict(zip(("holder_session", "holder_id", "paths"), before["holder"] or (), strict=False))
-        item = items.change(tx, item, **(claims.UNHELD | held))
+        item = _restore_claim(tx, caller, item, before["holder"])
     tx.update(item_events, event.id, undone=True)
     summary = f"undone: {event.summary}"
     items.record(tx, item, caller.session, summary, undone=True)
     return Changed(items.shown(tx, caller, [item])[0], summary, unblocked)
+
+
+def _restore_claim(tx: Transaction, caller: Caller, item: Row, holder: list[Any] | None) -> Row:
+    if holder is None or not presence.is_live(tx, presence.session(tx, holder[0])):
+        return items.change(tx, item, **claims.UNHELD)
+    session_id, agent_id, paths = holder
+    if session_id != caller.session_id:
+        posting.notice(tx, agent_id, session_id, f"{caller.agent.name} took that back: you hold {item.key} again.")
+    held = {"holder_session": session_id, "holder_id": agent_id, "paths": paths}
+    return items.change(tx, item, **(claims.UNHELD | held))
 
 
 def _check_not_built_on(tx: Transaction, caller: Caller, item: Row, event: Row, before: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Messages and receipts as one reader sees them. The hub sets every label here; none comes from a sender."""
 
+import json
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, select
@@ -17,7 +18,7 @@ OLD_SECONDS = 7 * DAY
 
 _FACTS = [
     *(column for column in messages.c if column.name not in ("body", "kind")),
-    threads.c.title.label("thread_title"),
+    threads.c.slug.label("thread_title"),
     threads.c.resolved_at,
 ]
 _WITH_THREAD = messages.outerjoin(threads, threads.c.id == messages.c.thread_id)
@@ -120,6 +121,8 @@ def _message(tx: Transaction, caller: Caller, row: Row, sender: Row, outsider: b
         request_type=row.request_type,
         effort=row.effort,
         topic=row.topic,
+        title=row.title,
+        options=json.loads(row.options) if row.options else [],
         late=row.late,
         cancelled=row.cancelled,
     )

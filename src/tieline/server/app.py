@@ -90,7 +90,9 @@ class App:
             )
         elif isinstance(error, HTTPException):
             status, headers = error.status_code, dict(error.headers or {})
-            error = Refused("not_found", f"{error.detail}. The routes are listed at {wire.API}openapi.json.")
+            error = Refused(
+                "not_found", f"{error.detail}. Check the hub's URL. The routes are listed at {wire.API}openapi.json."
+            )
             if request.url.path.startswith((wire.API, "/mcp")):
                 try:
                     await auth.authenticate(self.hub, exchange)

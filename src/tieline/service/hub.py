@@ -121,6 +121,7 @@ class Hub:
 
     async def refuse(self, call: Call, refusal: Refused, *, with_news: bool = True) -> Outcome:
         """The outcome of a call that changed nothing. The news still rides under it."""
+        refusal.__traceback__ = None  # Its frames hold the request's body, in a cycle that only a full GC would free.
         if with_news and call.news and refusal.code not in _NO_NEWS_AFTER:
             try:
                 return await self.step(call, lambda tx, caller: refusal)
@@ -154,7 +155,7 @@ class Hub:
             if outcome.refusal:
                 caller.budget.left = min(caller.budget.left, REFUSAL_BYTES - 100) - caller.budget.cost(result.message)
             elif effect == "writes_once" and wants_news:
-                caller.budget.left -= caller.budget.size(result)
+                caller.budget.left = call.max_bytes - caller.budget.size(result)
             if wants_news and result is not None and not isinstance(result, float):
                 outcome.news = news.gather(tx, caller)
             call.session_id = caller.session_id or call.session_id

@@ -110,7 +110,7 @@ async def wait(hub: "Hub", call: Call, command: Wait) -> Outcome:
         newest = caller.session.wait_id
         # With no wait on record, the last look may have been this wait's own, and its commit in doubt.
         if wait_id is None or (newest in (wait_id, None) and caller.session.ended_at is None):
-            if found := waits.look(tx, caller, waited, take_over=False):
+            if found := waits.look(tx, caller, waited, take_over=last):
                 return found
             if wait_id in (newest, None):
                 return Waited("timeout", round(waited)) if last else None

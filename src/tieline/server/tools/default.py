@@ -5,6 +5,8 @@ from tieline.contract.humans import NotifyHuman
 from tieline.contract.mail import Ask, Inbox, Recall, Reply, Send, Unsend, Wait
 from tieline.server.tools import Builder, onto
 
+_edit = onto(Edit)
+
 TOOLS: dict[str, Builder] = {
     "inbox": onto(Inbox),
     "send_message": onto(Send, to_agent="to"),
@@ -16,7 +18,8 @@ TOOLS: dict[str, Builder] = {
     "notify_human": onto(NotifyHuman),
     "lists": onto(Lists),
     "add": onto(Add),
-    "edit": onto(Edit),
+    # Models fill unused arguments with "", which must not erase the body.
+    "edit": lambda arguments: _edit({name: value for name, value in arguments.items() if value != ""}),
     "claim": onto(Claim),
     "undo": onto(Undo),
     "message": onto(Send, {"fyi": True}, text="content"),

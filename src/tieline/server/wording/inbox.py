@@ -1,6 +1,6 @@
 """The inbox and the roster."""
 
-from tieline.contract.mail import AgentInfo, Identity, Inbox, InboxView, Roster, SessionInfo, Who
+from tieline.contract.mail import AgentInfo, Awaited, Identity, Inbox, InboxView, Roster, SessionInfo, Who
 from tieline.server.wording import Voice, board, lines, mail, messages, words_for
 
 
@@ -28,6 +28,13 @@ def _from(offset: int, all_agents: bool, voice: Voice) -> str:
     return voice.call("inbox", shell, all_agents=all_agents or None, offset=offset or None)
 
 
+def _my_move(awaited: Awaited, voice: Voice) -> str:
+    if awaited.receipt.status != "clarification":
+        return ""
+    call = voice.call("recall", f"recall --thread {awaited.thread_id}", thread_id=awaited.thread_id)
+    return f" (they asked back and wait for YOUR answer: see {call})"
+
+
 @words_for(InboxView)
 def inbox(view: InboxView, command: Inbox, voice: Voice) -> str:
     def section(title: str, entries: list[str], more: int = 0, shown: int | None = None) -> str | None:
@@ -40,7 +47,7 @@ def inbox(view: InboxView, command: Inbox, voice: Voice) -> str:
     deferred = [messages.preview(each, voice) for each in view.deferred]
     awaited = [
         f"- {each.id}{f', {voice.thread(each.thread_id)}' if each.thread_id else ''}, "
-        f"{messages.receipt(each.receipt)}: {each.preview}"
+        f"{messages.receipt(each.receipt)}{_my_move(each, voice)}: {each.preview}"
         for each in view.waiting_on
     ]
     nobody = "No other agent is set up." if command.all_agents else "No other agent is online."

@@ -49,8 +49,8 @@ def sent(result: Sent, command: Send | None, voice: Voice) -> str:
     opening = f"Already sent as {result.id}, so not stored twice" if repeated else f"Sent {result.kind} {result.id}"
     if result.thread_id:
         opening += ", " + messages.thread(result.thread_id, result.thread_title, voice)
-    each = [_destination(to, result.kind) for to in result.recipients[:60]]
-    more = len(result.recipients) - len(each)
+    each = [_destination(to, result.kind) for to in result.recipients]
+    more = result.more_recipients
     return lines(f"{opening}.", *each, f"- and {more:,} more" if more else None)
 
 
@@ -86,7 +86,7 @@ def asked(result: Asked, command: Ask, voice: Voice) -> str:
         f"These agents wait on each other in a cycle: {' → '.join(result.cycle)}." if result.cycle else None,
         f"Answer their question with {answer}." if status == "clarification" else None,
         _AFTER_STATUS.get(status),
-        f"Open: {'; '.join(map(messages.receipt, result.pending))}." if still_open and result.pending else None,
+        f"Open: {messages.receipts(result.pending, result.more_pending)}." if still_open and result.pending else None,
         f"Wait again with {again}, or carry on: the answer also arrives as news." if still_open else None,
     )
 

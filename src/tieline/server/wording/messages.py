@@ -46,16 +46,22 @@ def receipt(of: Receipt) -> str:
     return f"{of.to}: {state}" + (f", {of.status}" if of.status else "")
 
 
+def receipts(shown: list[Receipt], more: int) -> str:
+    return "; ".join([*map(receipt, shown), *([f"and {more:,} more"] if more else [])])
+
+
 def whole(message: Message, voice: Voice, *, hint: bool = True) -> str:
     if message.kind == "notice":
         about = f" ({voice.thread(message.thread_id)})" if message.thread_id else ""
         return f"Notice from the hub{about}{', possible repeat' if message.repeat else ''}: {message.content}"
     return lines(
         header(message, voice),
-        "To " + "; ".join(map(receipt, message.receipts)) if message.receipts else None,
+        f"To {receipts(message.receipts, message.more_receipts)}" if message.receipts else None,
+        f"Title: {message.title}" if message.title and message.title != message.content else None,
         f"From character {message.offset:,} of {message.length:,}:" if message.offset else None,
         fenced(message.content),
         _rest(message, voice),
+        f"Options: {' | '.join(message.options)}" if message.options else None,
         _TOPICS.get(message.topic or ""),
         "Over 7 days old: ask your human before acting."
         if message.old and (message.open or not message.seen)

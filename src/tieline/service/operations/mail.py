@@ -1,14 +1,14 @@
 """Mail and requests."""
 
 from tieline.contract.mail import Ask, Inbox, Log, Recall, Reply, Send, Unsend, Wait, Who
-from tieline.core import delivery, history, inbox, mail, replies, requests, roster, routing
+from tieline.core import delivery, history, humans, inbox, mail, requests, roster, routing, unsending
 from tieline.service import waiting
 from tieline.service.operations import Operation, sweep
 
 OPERATIONS = [
     Operation(Send, mail.send, effect="writes_once"),
-    Operation(Reply, replies.reply, effect="writes_once"),
-    Operation(Unsend, mail.unsend, effect="writes_once"),
+    Operation(Reply, humans.reply, effect="writes_once"),
+    Operation(Unsend, unsending.unsend, effect="writes_once"),
     Operation(Ask, driver=waiting.ask),
     Operation(Wait, driver=waiting.wait),
     Operation(Inbox, inbox.inbox),

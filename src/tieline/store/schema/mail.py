@@ -21,7 +21,6 @@ threads = Table(
     metadata,
     serial(),
     maybe_words("slug"),
-    words("title"),
     time("created_at"),
     maybe_time("resolved_at"),
     sparse_index("threads", "slug"),
@@ -122,6 +121,8 @@ drafts = Table(
     words("recipients"),
     words("content"),
     maybe_words("thread"),
+    maybe_words("request_type"),
+    maybe_words("effort"),
     time("created_at"),
     sqlite_autoincrement=True,
 )
