@@ -102,3 +102,9 @@ def test_the_hints_under_long_lists_continue_them(desk):
     assert "Job 0." in desk.run(*suggested(first, "inbox"), "--as", "frontend").stdout
     offset = re.search(r"the same command with (--offset \d+)", desk.run("recall", "--as", "frontend").stdout)[1]
     assert "Job 11." in desk.run("recall", *offset.split(), "--as", "frontend").stdout
+
+
+def test_naming_the_local_hubs_own_url_needs_no_token(desk):
+    desk.agents("claude")
+    for url in (desk.hub["url"], desk.hub["url"].replace("127.0.0.1", "localhost")):
+        assert desk.run("token", "create", "codex", env={"TIELINE_URL": url}).stdout.startswith("tl_")

@@ -44,10 +44,11 @@ def test_a_token_in_the_environment_decides_who_acts(desk, own_desk):
     backend = desk.run("token", "create", "backend").stdout.strip()
     sara = desk.run("token", "create", "--user", "sara").stdout.strip()
     remote = {"TIELINE_URL": desk.hub["url"]}
-    assert me(own_desk, "--as", "other", env={**remote, "TIELINE_TOKEN": backend})["name"] == "backend"
+    assert me(own_desk, env={**remote, "TIELINE_TOKEN": backend})["name"] == "backend"
     hers = me(own_desk, "--as", "claude", env={**remote, "TIELINE_TOKEN": sara})
     assert (hers["name"], hers["user"]) == ("claude", "sara")
-    assert me(own_desk, "--as", "claude", env={**remote, "TIELINE_TOKEN": backend})["name"] == "backend"
+    refusal = own_desk.run("who", "--as", "claude", env={**remote, "TIELINE_TOKEN": backend}, code=1)
+    assert "stands for backend" in refusal.stderr
     assert own_desk.hub_processes() == []
 
 

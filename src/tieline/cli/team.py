@@ -123,7 +123,7 @@ def join(invitation: str, url: str | None, replace: bool, as_json: bool) -> None
 
 def _signed_in_as(hub: Transport) -> str | None:
     """Whose token this machine keeps for that hub, if it is still good."""
-    token = credentials._filed(hub.url).get("person")
+    token = credentials.person_token(hub.url)
     try:
         return credentials.with_token(hub, token).result("accounts/me")["self"]["user"] if token else None
     except Refused as refusal:

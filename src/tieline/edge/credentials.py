@@ -58,6 +58,8 @@ def connect(
     url = hub_url(url, repo)
     project = project or os.environ.get("TIELINE_PROJECT") or None
     given = token or os.environ.get("TIELINE_TOKEN", "").strip() or None
+    if url and not given and not _filed(url) and _is_local(url):
+        url, start = None, False
     hub = url or LOCAL
     filed = _filed(hub)
     transport = open_hub(url, start=start, patience=patience, timeout=timeout)
@@ -162,6 +164,17 @@ def forget(url: str | None, agent: str, repo: repository.Repository | None = Non
     if token:
         _update(hub, key, "agents", agent, None)
     return token
+
+
+def person_token(url: str) -> str | None:
+    """The person's own token that is filed for a remote hub."""
+    token: str | None = _filed(url).get("person")
+    return token
+
+
+def _is_local(url: str) -> bool:
+    """It spells out the local hub's address. That hub must still prove itself before it gets a token."""
+    return url.replace("//localhost:", "//127.0.0.1:") == home.read_json(wire.HUB_ADDRESS).get("url")
 
 
 def _owner_token(transport: Transport, start: bool) -> str:
