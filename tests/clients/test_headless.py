@@ -15,7 +15,7 @@ def test_a_headless_run_may_use_only_tielines_tools_and_can_be_resumed(lab, name
     target = Target(name, "worker", str(lab.repository), str(lab.repository), ["tieline"])
     lab.env["TIELINE_SESSION"] = "the runner's key"
 
-    run = Run(driver, adapter.headless(target=target), None, None)
+    run = Run(driver, adapter.headless(target=target), None, None, "Go.")
     assert driver.tool_name("inbox") in run.request.tools
     assert "worker" in run.call("inbox")
     session = lab.sessions("worker")
@@ -24,7 +24,7 @@ def test_a_headless_run_may_use_only_tielines_tools_and_can_be_resumed(lab, name
     first = adapter.outcome(run.finish("First answer."))
     assert (first.output, first.error) == ("First answer.", None)
 
-    run = Run(driver, adapter.headless(first.conversation, target=target), run.seat, None)
+    run = Run(driver, adapter.headless(first.conversation, target=target), run.seat, None, "Go on.")
     assert "First answer." in run.request.whole
     assert session[0] in run.call("inbox")
     second = adapter.outcome(run.finish("Second answer."))
