@@ -11,7 +11,7 @@ run: $(VENV)/.installed
 
 # The summary names each suite that was skipped for a missing program.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --quiet --numprocesses 3 --dist worksteal $(ARGS)
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

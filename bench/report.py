@@ -18,9 +18,9 @@ class Figure:
     def row(self) -> str:
         target, verdict = "", ""
         if self.at_most is not None:
-            target, verdict = f"at most {self.at_most:.3g}", "met" if self.value <= self.at_most else "MISSED"
+            target, verdict = f"at most {round(self.at_most, 2):,}", "met" if self.value <= self.at_most else "MISSED"
         elif self.at_least is not None:
-            target, verdict = f"at least {self.at_least:.3g}", "met" if self.value >= self.at_least else "MISSED"
+            target, verdict = f"at least {self.at_least:,}", "met" if self.value >= self.at_least else "MISSED"
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.2f}"
         return f"| {self.measure} | {self.detail} | {value}{self.unit} | {target} | {verdict} |"
 

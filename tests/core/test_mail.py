@@ -253,3 +253,12 @@ def test_recall_filters_searches_and_pages(hub, claude, codex):
     assert found(limit=2, offset=1) == ["lunch?", "The"]
     assert "offset=2" in codex.recall(limit=2)
     assert gemini.json.recall(query="store")["messages"] == []
+
+
+def test_mail_that_is_opened_again_after_its_session_ended_goes_back_to_the_agent(hub, claude, codex):
+    asked = claude.send_message("codex", "which?")
+    answer = codex.reply(asked.id, "the wrong one")
+    codex.end()
+    successor = hub.agent("codex", session="next")
+    successor.unsend(answer.id)
+    assert [each["id"] for each in successor.json.inbox()["pending"]] == [asked.id]

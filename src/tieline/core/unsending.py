@@ -105,7 +105,9 @@ def _unsettle(tx: Transaction, caller: Caller, reply: Row) -> None:
             settled = copy.kind != "mail" or bool(others)
         if settled or copy.owed in ("cancelled", "none"):
             continue
-        tx.update(deliveries, copy.id, owed="open", status=None, deadline=posting.deadline(tx, copy.kind))
+        again = {"owed": "open", "status": None, "deadline": posting.deadline(tx, copy.kind)}
+        gone = not presence.is_live(tx, presence.session(tx, copy.session_id))
+        tx.update(deliveries, copy.id, **again, **({"session_id": None, "pinned": False} if gone else {}))
         human_queue.withdraw_decision(tx, copy, reply.thread_id)
         if copy.owed == "resolved" and reply.thread_id:
             tx.update(thread_table, reply.thread_id, resolved_at=None)

@@ -90,16 +90,25 @@ class Exchange:
 
     async def while_connected(self, work: Awaitable[T]) -> T:
         """Do `work`, but give it up if the client goes away. The body must have been read."""
-        doing, leaving = asyncio.ensure_future(work), asyncio.ensure_future(self.receive())
+        task, left = asyncio.current_task(), False
+        assert task is not None
+
+        async def watch() -> None:
+            nonlocal left
+            await self.receive()
+            left = True
+            task.cancel()
+
+        # The work runs in this task, so that a waiter's reply is written in the very step in which it is ready.
+        watching = asyncio.create_task(watch())
         try:
-            await asyncio.wait((doing, leaving), return_when=asyncio.FIRST_COMPLETED)
-            if leaving.done():
-                raise Gone
-            return doing.result()
+            return await work
+        except asyncio.CancelledError:
+            if left and not task.uncancel():
+                raise Gone from None
+            raise
         finally:
-            leaving.cancel()
-            if doing.cancel():
-                await asyncio.wait((doing,))
+            watching.cancel()
 
     def call(self, grant: Grant) -> Call:
         """The call that this request's headers describe."""

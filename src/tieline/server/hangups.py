@@ -13,12 +13,10 @@ T = TypeVar("T")
 async def attend(exchange: Exchange, call: Call, work: Awaitable[T], *, slow: bool) -> T:
     """Do a call's work, and raise `Gone` if its client has left and that matters.
 
-    A `slow` call is given up at once. A quick one is left to finish, and the connection is checked only if writing the
-    reply would count as handing over an offer.
+    A `slow` call is given up at once. A quick one is left to finish. Afterwards the connection is checked only if
+    writing the reply would count as handing over an offer.
     """
-    if slow:
-        return await exchange.while_connected(work)
-    result = await work
+    result = await (exchange.while_connected(work) if slow else work)
     if call.offered and call.confirms is None:
         leaving = asyncio.ensure_future(exchange.receive())
         await asyncio.sleep(0)

@@ -7,6 +7,11 @@ from contextlib import contextmanager
 from tieline.store.database import EVERY_TOPIC
 
 
+def soon(topic: str) -> str:
+    """Rings just before a commit that will signal `topic`. Only a write can see that commit's changes yet."""
+    return f"~{topic}"
+
+
 class Bell:
     __slots__ = ("_sleeper", "rung")
 
@@ -58,3 +63,9 @@ class Bells:
         for topic in topics:
             for bell in self._listening.get(topic, ()):
                 bell.ring(topic)
+
+    def forewarn(self, topics: Iterable[str]) -> bool:
+        """Ring for whoever listens on `soon(topic)`, and say whether anyone does."""
+        awaited = [each for each in map(soon, topics) if each in self._listening]
+        self.ring(awaited)
+        return bool(awaited)

@@ -51,7 +51,7 @@ class Hub:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._tidying: dict[int, set[asyncio.Task[Any]]] = {}
         self._parts: dict[Callable[[Hub], Any], Any] = {}
-        database.listener = self._heard
+        database.listener, database.forewarn = self._heard, self.bells.forewarn
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -10,6 +10,7 @@ from tieline.contract.refusals import Refused
 from tieline.contract.sessions import Watch, Watched
 from tieline.core import history, presence, replay, requests, sessions, waits, waking
 from tieline.core.caller import Caller
+from tieline.service.bells import soon
 from tieline.service.call import Call, Outcome
 from tieline.store.transaction import Transaction
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 Look = Callable[[Transaction, Caller, bool], Any]
 """Like a step, and told whether this look is the last, when it must give a result."""
 
-PROGRESS_SECONDS = 30
+PROGRESS_SECONDS = 35
+_BEAT_SECONDS = 5
 
 
 def allowed_seconds(hub: "Hub", call: Call, wanted: float) -> float:
@@ -43,7 +45,8 @@ async def park(
     started = time.monotonic()
     deadline, report_at = started + seconds, started
     topics = [presence.topic(call.grant.agent_id), *topics, *filter(None, [call.cancel_topic])]
-    with hub.bells.listen(topics) as bell:
+    forewarning, rung = soon(topics[0]), set[str]()
+    with hub.bells.listen([*topics, forewarning] if with_news else topics) as bell:
         while True:
             if hub.draining and call.confirms is not None:
                 raise Refused("unavailable", "The hub is stopping. Call again: nothing is lost.")
@@ -51,23 +54,25 @@ async def park(
             step = lambda tx, caller, last=last: look(tx, caller, last)  # noqa: E731
             again_in: float | None = None
             try:
-                outcome = await hub.step(call, step, session, effect, with_news=with_news)
+                how = "writes" if forewarning in rung else effect
+                outcome = await hub.step(call, step, session, how, with_news=with_news)
                 if outcome.result is not None and not isinstance(outcome.result, float):
                     return outcome
                 again_in = outcome.result
             except Refused as refusal:
-                if last or refusal.code != "unavailable":
+                if last or not (refusal.code == "unavailable" or (refusal.code == "disk_full" and forewarning in rung)):
                     raise
                 again_in = 1
             if call.grant.expires_at:
                 again_in = min(again_in or seconds, max(0.1, call.grant.expires_at - hub.database.clock()))
 
             look_at = deadline if again_in is None else min(deadline, time.monotonic() + again_in)
-            rung: set[str] = set()
+            rung = set()
             while not rung and (now := time.monotonic()) < look_at:
-                if call.progress and now >= report_at:
+                if call.progress and now >= report_at - 0.01:
                     await call.progress(now - started)
-                    report_at = now + PROGRESS_SECONDS
+                    # On a shared beat, so that thousands of waits rouse the process a few times, not thousands.
+                    report_at = (now + PROGRESS_SECONDS) // _BEAT_SECONDS * _BEAT_SECONDS
                 rung = await bell.wait((min(look_at, report_at) if call.progress else look_at) - now)
             if call.cancel_topic in rung:
                 call.news = False

@@ -39,6 +39,8 @@ class Database(ABC):
         self.limits = limits
         self.clock = clock
         self.listener: Listener = lambda topics: None
+        self.forewarn: Callable[[set[str]], bool] = lambda topics: False
+        """Told what a commit is about to signal, where others' writes can still join it. True if some may."""
         self._complained: dict[str, float] = {}
 
     @abstractmethod

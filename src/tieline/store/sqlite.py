@@ -199,10 +199,13 @@ class Sqlite(Database):
     async def _flush(self) -> None:
         try:
             while self._waiting:
-                group = [self._waiting.popleft() for _ in range(min(GROUP, len(self._waiting)))]
-                await self._commit([waiting for waiting in group if not waiting[1].cancelled()])
+                await self._commit(self._next_group())
         finally:
             self._flushing = None
+
+    def _next_group(self) -> list[Waiting]:
+        group = [self._waiting.popleft() for _ in range(min(GROUP, len(self._waiting)))]
+        return [waiting for waiting in group if not waiting[1].cancelled()]
 
     async def _commit(self, group: list[Waiting]) -> None:
         writer, topics = self._writer, set[str]()
@@ -210,6 +213,12 @@ class Sqlite(Database):
             changes = writer.total_changes
             writer.execute("BEGIN IMMEDIATE")
             outcomes = [self._attempt(job, topics) for job, _ in group]
+            if topics and self.forewarn(topics):
+                # A waiter's offer joins the commit of the message that it offers, so it waits for one sync, not two.
+                await asyncio.sleep(0)
+                joining = self._next_group()
+                group = joining + group
+                outcomes = [self._attempt(job, topics) for job, _ in joining] + outcomes
             if writer.total_changes == changes:
                 writer.commit()
             else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import threading
 import time
 
@@ -108,7 +109,7 @@ class Calls:
         if len(self._running) >= _MOST_AT_ONCE:
             raise ProtocolError(protocol.INTERNAL_ERROR, f"{_MOST_AT_ONCE} calls are under way. Let some finish first.")
         self._running.add(call)
-        threading.Thread(target=self._run, args=(call, work), daemon=True).start()
+        _thread.start_new_thread(self._run, (call, work))  # Unlike Thread.start, it does not wait for the thread.
 
     def _run(self, call: Call, work: Callable[[Call], Json]) -> None:
         try:
