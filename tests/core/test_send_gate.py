@@ -22,6 +22,13 @@ def test_the_retry_of_a_gated_send_is_gated_again(claude, codex):
     assert retry["error"] == first["error"] and retry["news"]["messages"][0]["content"] == "first"
 
 
+def test_mail_that_was_just_written_out_does_not_gate_before_it_is_confirmed(hub, claude, codex, monkeypatch):
+    claude.send_message("codex", "first")
+    monkeypatch.setattr(hub.service, "handed_over", lambda call, reached: None)  # as on another, slower replica
+    assert "first" in codex.inbox()
+    assert not codex.send_message("claude", "second").refused
+
+
 def test_a_draft_is_its_writers_alone(claude, codex):
     claude.send_message("codex", "first")
     codex.send_message("claude", "secret")

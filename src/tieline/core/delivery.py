@@ -19,6 +19,8 @@ from tieline.store.sql import Row, one_of
 from tieline.store.transaction import Transaction
 
 BATCH = 100
+BY_WRITING = "w"
+"""Ends the name of an offer that the hub confirms itself, a moment after it has written the reply."""
 
 _NOT_MY_OWN = deliveries.c.sender_session.is_distinct_from(bindparam("session"))
 UNSEEN = and_(deliveries.c.agent_id == bindparam("agent"), deliveries.c.state == "queued")

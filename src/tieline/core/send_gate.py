@@ -1,6 +1,6 @@
 """The send gate, which keeps messages from crossing, and the drafts that it keeps."""
 
-from sqlalchemy import bindparam, delete, or_, select
+from sqlalchemy import bindparam, delete, func, or_, select
 
 from tieline.contract.refusals import Refused
 from tieline.contract.text import plural, quoted
@@ -13,7 +13,9 @@ from tieline.store.sql import Row
 from tieline.store.transaction import Transaction
 
 _GATING = select(deliveries.c.message_id).where(~deliveries.c.outsider).order_by(deliveries.c.message_id).limit(100)
-_UNSEEN = _GATING.where(delivery.ROUTED_HERE, deliveries.c.kind.in_(routing.WAKING_KINDS))
+# A client may have its reply, and be calling another replica, before the replica that wrote it has confirmed it.
+_JUST_SHOWN = func.coalesce(deliveries.c.offer, "").like(f"%{delivery.BY_WRITING}")
+_UNSEEN = _GATING.where(delivery.ROUTED_HERE, deliveries.c.kind.in_(routing.WAKING_KINDS), ~_JUST_SHOWN)
 _UNANSWERED = _GATING.where(
     deliveries.c.agent_id == bindparam("agent"),
     deliveries.c.owed == "open",

@@ -41,7 +41,7 @@ class Call:
     @property
     def offer(self) -> str:
         """Each attempt has its own, so that confirming one cannot mark as seen what only another carried."""
-        return delivery.offer_name(self.key, self.attempt)
+        return delivery.offer_name(self.key, self.attempt + (delivery.BY_WRITING if self.confirms is None else ""))
 
     @classmethod
     def by(cls, grant: Grant, **options: Any) -> "Call":
