@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import getpass
 import json
 import logging
@@ -132,7 +133,15 @@ def serve(settings: Settings, *, any_port: bool, ready: Callable[[str], None]) -
     with listening, suppress(KeyboardInterrupt, asyncio.CancelledError):
         # Once it has drained, uvicorn raises the signal again. This makes that an exit with 0.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        HubServer(hub, listening, ready).run()
+        server = HubServer(hub, listening, ready)
+        _collect_less()
+        server.run()
+
+
+def _collect_less() -> None:
+    """A full collection takes most of a second with 5,000 open waits, whose timers alone would keep causing one."""
+    gc.freeze()
+    gc.set_threshold(5_000)
 
 
 def _system_user() -> str:
