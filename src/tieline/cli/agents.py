@@ -118,7 +118,7 @@ def remove(name: str, yes: bool, as_json: bool) -> None:
 @common.hub_options
 @common.json_option
 def waking(name: str, switch: str, as_json: bool) -> None:
-    """Switch waking on or off for one agent. With it off, mail waits for the agent's next call.
+    """Switch waking and starting on or off for one agent. With it off, mail waits for the agent's next call.
 
     \b
     Example:

@@ -83,7 +83,7 @@ def can_wake(agent: AgentRow, of: SessionRow) -> bool:
 
 
 def can_start(tx: Transaction, agent: AgentRow) -> bool:
-    return bool(agent.runner_until > tx.now and not agent.paused)
+    return bool(agent.runner_until > tx.now and agent.wake and not agent.paused)
 
 
 def topic(agent_id: int) -> str:

@@ -62,6 +62,16 @@ def test_a_paused_user_starts_nothing(codex, human, runner):
     assert waiting.result()["message"]["content"] == "Hello"
 
 
+def test_an_agent_whose_waking_is_off_is_not_started_and_its_sender_is_not_promised_a_start(codex, human, runner):
+    runner.poll()
+    human.do("agents/set", agent="backend", wake=False)
+    assert codex.json.send_message("backend", "Hello")["recipients"][0]["outlook"] == "offline"
+    assert "waking is off" in runner.poll()["held_up"]
+    waiting = later(runner.take, 30)
+    human.do("agents/set", agent="backend", wake=True)
+    assert waiting.result()["message"]["content"] == "Hello"
+
+
 def test_starts_count_against_the_hourly_cap(start_hub):
     hub = start_hub(wakes_per_hour=1)
     runner, codex = StandIn(hub), hub.online("codex")

@@ -69,6 +69,8 @@ def take(tx: Transaction, caller: Caller, origin: Origin, command: TakeRun, last
         return nothing(f"m{unread[0].message_id} is left to the live session {windows[0]}." if unread else None)
     if caller.agent.paused:
         return nothing(f"m{cause.message_id} waits: your agents are paused until `tieline agent resume`.")
+    if not caller.agent.wake:
+        return nothing(f"m{cause.message_id} waits: waking is off until `tieline agent waking {caller.agent.name} on`.")
 
     earlier = choice.followed(tx, cause)
     if earlier and newest and earlier.place != ids.short_key(command.place):
