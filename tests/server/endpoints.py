@@ -94,6 +94,7 @@ COMMANDS = {
     "projects/set": [{"project": "{project}", "send_gate": "off"}, {"project": "den", "lead": "{agent}@{project}"}],
     "runs/end": [{"run": "{run}", "output": "x"}],
     "runs/keep": [{"run": "{run}", **NOW}],
+    "runs/report": [{"run": "{run}", "output": "x", "branch": "x"}],
     "runs/take": [{"runner": "the same", **NOW}],
     "runs/leave": [{"runner": "the same"}],
     "sessions/confirm": [{"offers": "{offer}"}, {"failed": "{offer}"}],

@@ -12,6 +12,7 @@ from typing import Any
 from tieline.contract.board import PLAN_ITEMS, NewItem
 from tieline.contract.limits import IMPORT_BYTES, Limits
 from tieline.contract.refusals import AS_A_FILE, Refused, too_long
+from tieline.contract.runs import REPORT_CHARS
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,9 @@ def _listed(limits: Limits) -> dict[str, Length]:
         "file_data": Length(_REPORTED + limits.file_bytes * 7 // 5, "Compress the file or split it.", narrower=base64),
     }
     by_name = {name: length for names, length in lengths.items() for name in names.split()}
+    by_name["runs/report output"] = Length(REPORT_CHARS, "Send it in several pieces.")
+    by_name["runs/end deferred"] = by_name["error"]
+    by_name["runs/end refused"] = Length(_REPORTED, "Report fewer calls.", 5_000)
     reported_paths = Length(_REPORTED, "Report fewer paths.", 20_000)
     by_name["board/import content"] = Length(IMPORT_BYTES, "Split the file, and import the parts in order.")
     return by_name | {"sessions/hook paths": reported_paths, "sessions/hook changed": reported_paths}

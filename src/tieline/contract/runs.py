@@ -6,6 +6,9 @@ from tieline.contract.command import Command
 from tieline.contract.mail import Message
 from tieline.contract.sessions import Done
 
+REPORT_CHARS = 64_000
+"""The most output that one `ReportRun` may carry."""
+
 _LEFT_OUT = "\n[… the middle is left out: it was too long …]\n"
 
 
@@ -29,6 +32,8 @@ class Taken:
     run: Run | None = None
     held_up: str | None = None
     """Why a message that is waiting starts nothing."""
+    end: str | None = None
+    """Its owner has ended this runner. It should say so, leave, exit with code 0, and not be started again."""
 
 
 @dataclass
@@ -43,6 +48,19 @@ class TakeRun(Command[Taken]):
     runner: str
     place: str = ""
     timeout_seconds: float = 50
+    parallel: int = 1
+    """How many runs it carries out at once."""
+    starts_per_hour: int | None = None
+    """By default, the hub's limit for each of `parallel`."""
+    items: bool = False
+    """It can work on the agent's board items and reviews."""
+    board: bool = False
+    """It also takes free tasks that are assigned to nobody."""
+    daily_cost: float | None = None
+    """It is paused while the agent's runs of the last 24 hours have cost this many US dollars."""
+    background: bool = False
+    label: str = ""
+    """The name of what it starts, without arguments. A runner that gives one must obey `Taken.end`."""
 
 
 @dataclass
@@ -61,6 +79,33 @@ class KeepRun(Command[Kept]):
 
 
 @dataclass
+class Usage:
+    """A run's totals so far. What its client does not report is None."""
+
+    input_tokens: int | None = None
+    """With those that were read from a cache or written to one."""
+    output_tokens: int | None = None
+    cost: float | None = None
+    """In US dollars."""
+
+
+@dataclass
+class ReportRun(Command[Done]):
+    """Add to a run's output, for its owner to read, and say how the run stands. It is safe to repeat.
+
+    `offset` counts the characters of output before this piece. The hub skips what it has had, and marks a gap.
+    Send the last piece before `runs/end`.
+    """
+
+    route = "runs/report"
+    run: int
+    offset: int = 0
+    output: str = ""
+    branch: str | None = None
+    usage: Usage | None = None
+
+
+@dataclass
 class EndRun(Command[Done]):
     """Report a run's end. Unless it has replied, `output` is its answer, or `error` the cause of its failure."""
 
@@ -68,6 +113,14 @@ class EndRun(Command[Done]):
     run: int
     output: str = ""
     error: str | None = None
+    branch: str | None = None
+    usage: Usage | None = None
+    refused: list[str] = field(default_factory=list)
+    """The tool calls that its client did not allow, each on one line."""
+    deferred: str | None = None
+    """In place of `error`, a cause that is not the job's, such as a usage limit. The job stays queued."""
+    retry_after_seconds: float | None = None
+    """With `deferred`: how long the cause will last, if that is known."""
 
 
 @dataclass

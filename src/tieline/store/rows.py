@@ -10,6 +10,9 @@ from tieline.store.query import Row, not_null
 DeliveryState = Literal["held", "queued", "seen", "expired", "rejected"]
 Owed = Literal["none", "open", "deferred", "answered", "resolved", "cancelled"]
 ConnectionState = Literal["pending", "approved", "blocked"]
+RunOutcome = Literal["finished", "failed", "stopped", "deferred", "lost"]
+Departure = Literal["left", "lost", "ended"]
+Hold = Literal["deferral", "failures", "cost"]
 
 
 class ClockRow(Row):
@@ -348,6 +351,39 @@ class FileLinkRow(Row):
     expires_at: float
 
 
+class RunnerRow(Row):
+    id: int
+    agent_id: int
+    process: str
+    place: str
+    machine: str
+    label: str
+    background: bool
+    parallel: int
+    takes_items: bool
+    takes_board: bool
+    daily_cost: float | None
+    created_at: float
+    seen_at: float
+    live_until: float | None
+    departure: Departure | None
+    missed: bool
+    failures: int
+    hold: Hold | None
+    hold_reason: str | None
+    retry_at: float | None
+    notice_id: int | None
+    cost_since: float
+
+
+class RunLogRow(Row):
+    id: int
+    received: int
+    length: int
+    unfinished: str
+    changed_at: float
+
+
 class RunRow(Row):
     id: int
     agent_id: int
@@ -364,6 +400,16 @@ class RunRow(Row):
     parked: str | None
     created_at: float
     ended_at: float
+    runner_id: int | None
+    outcome: RunOutcome | None
+    reason: str | None
+    stop: str | None
+    retried: bool
+    branch: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    refused: str | None
 
 
 class NotifyTargetRow(Row):

@@ -108,6 +108,7 @@ def examples(hub, web):
     sam.do("mail/ask", to=["worker"], content="Count the orders", timeout_seconds=0)
     run = worker.do("runs/take", runner="first", timeout_seconds=30)["run"]["id"]
     yield worker, "runs/keep", {"run": run, "timeout_seconds": 0}
+    yield worker, "runs/report", {"run": run, "output": "Counting\n", "usage": {"cost": 0.5}}
     yield worker, "runs/end", {"run": run, "output": "42"}
     yield worker, "runs/leave", {"runner": "first"}, lambda: worker.do("runs/take", **take)
 

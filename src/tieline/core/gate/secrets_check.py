@@ -24,6 +24,20 @@ _KINDS = {
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
 
+_PRIVATE_KEY = re.compile(r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z)")
+_REST = r"[\w.~+/=-]*"
+_WHOLE = [
+    _PRIVATE_KEY,
+    *(re.compile(f"(?:{each})" + ("" if each.endswith("@") else _REST)) for each in _KINDS.values()),
+]
+
+
+def removed(text: str) -> str:
+    """The text with `[token]` in place of each thing that `find` would report."""
+    for pattern in _WHOLE:
+        text = pattern.sub(lambda found: "://[token]@" if found[0].startswith("://") else "[token]", text)
+    return text
+
 
 @functools.lru_cache(1)  # A send asks once for each recipient.
 def find(text: str) -> tuple[str, int] | None:

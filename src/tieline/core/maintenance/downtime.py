@@ -10,7 +10,7 @@ from sqlalchemy import Column, ColumnElement, Update, bindparam, select, update
 from tieline.store.schema.accounts import agents, sessions
 from tieline.store.schema.board import items
 from tieline.store.schema.mail import deliveries
-from tieline.store.schema.runs import runs
+from tieline.store.schema.runs import runners, runs
 from tieline.store.transaction import Transaction
 
 
@@ -28,6 +28,7 @@ _LEASES = [
     _moved(deliveries.c.deadline, deliveries.c.state != "held"),
     _moved(deliveries.c.unpin_at),
     _moved(runs.c.lease_until),
+    _moved(runners.c.live_until),
     _moved(agents.c.runner_until),
 ]
 

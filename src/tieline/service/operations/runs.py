@@ -1,10 +1,10 @@
 """What runners ask of the hub, and watching their leases."""
 
 from tieline.contract.limits import HOUR
-from tieline.contract.runs import EndRun, KeepRun, StopRunner, TakeRun
+from tieline.contract.runs import EndRun, KeepRun, ReportRun, StopRunner, TakeRun
 from tieline.core import identity
 from tieline.core.caller import Caller
-from tieline.core.runs import ending, leases
+from tieline.core.runs import ending, leases, reports
 from tieline.core.sessions import lifecycle
 from tieline.core.sessions.lifecycle import SessionUse
 from tieline.service.call import Call, Outcome
@@ -50,6 +50,7 @@ async def _poll(hub: Hub, call: Call, look: Look, wanted: float) -> Outcome:
 OPERATIONS: list[Operation[Hub]] = [
     Operation(TakeRun, driver=take, who=Role.AGENT, session=SessionUse.NONE),
     Operation(KeepRun, driver=keep, who=Role.AGENT, session=SessionUse.NONE),
+    Operation(ReportRun, reports.report, who=Role.AGENT, session=SessionUse.NONE, effect=Effect.WRITES),
     Operation(EndRun, ending.end, who=Role.AGENT, session=SessionUse.NONE, effect=Effect.WRITES_ONCE),
     Operation(StopRunner, ending.leave, who=Role.AGENT, session=SessionUse.NONE, effect=Effect.WRITES_ONCE),
 ]

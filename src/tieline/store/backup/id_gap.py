@@ -25,6 +25,7 @@ PER_SECOND = {
     "drafts": 1,
     "scheduled": 1,
     "runs": 1,
+    "runners": 0.1,
     "tokens": 1,
     "invitations": 0.1,
 }
