@@ -15,6 +15,17 @@ class Step:
     namespace: str | None = None
 
 
+@dataclass
+class Failure:
+    """An error in place of an answer: 429 is a usage limit, 529 an overload, 401 a sign-in that has expired."""
+
+    status: int
+    kind: str | None = None
+    """The provider's name for the error, if not the usual one for that status."""
+    message: str | None = None
+    resets_at: int | None = None
+
+
 def strings(value):
     """Every string in a piece of JSON, unescaped."""
     if isinstance(value, str):
@@ -45,6 +56,20 @@ class Messages:
 
     def aside(self, body):
         return None if body.get("tools") else Step("A title")
+
+    def error(self, failure):
+        """The headers and the body."""
+        kind, message = {
+            429: ("rate_limit_error", "This request would exceed your account's rate limit. Please try again later."),
+            529: ("overloaded_error", "Overloaded"),
+            401: ("authentication_error", "OAuth token has expired."),
+        }.get(failure.status, ("invalid_request_error", "Invalid request."))
+        headers = {}
+        if failure.resets_at:
+            limit = {"status": "rejected", "reset": failure.resets_at, "representative-claim": "five_hour"}
+            headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+        error = {"type": failure.kind or kind, "message": failure.message or message}
+        return headers, {"type": "error", "error": error}
 
     def stream(self, step, body):
         usage = {"input_tokens": 1, "output_tokens": 1}
@@ -86,6 +111,15 @@ class Responses:
     def aside(self, body):
         return Step('{"title": "A title"}') if body.get("text", {}).get("format") else None
 
+    def error(self, failure):
+        kind, message = {
+            429: ("usage_limit_reached", "The usage limit has been reached"),
+            529: ("server_error", "The server is overloaded."),
+            401: ("token_expired", "Provided authentication token is expired."),
+        }.get(failure.status, ("invalid_request_error", "Invalid request."))
+        kind, message = failure.kind or kind, failure.message or message
+        return {}, {"error": {"type": kind, "code": kind, "message": message, "resets_at": failure.resets_at}}
+
     def stream(self, step, body):
         call = {
             "call_id": _new_id("call"),
@@ -123,6 +157,12 @@ class GenerateContent:
 
     def aside(self, body):
         return None if self.tools(body) else Step("A title")
+
+    def error(self, failure):
+        kind = {429: "RESOURCE_EXHAUSTED", 529: "UNAVAILABLE", 401: "UNAUTHENTICATED"}.get(failure.status, "UNKNOWN")
+        return {}, {
+            "error": {"code": failure.status, "status": failure.kind or kind, "message": failure.message or kind}
+        }
 
     def stream(self, step, body):
         call = {"id": _new_id("call"), "name": step.tool, "args": step.arguments}

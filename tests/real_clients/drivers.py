@@ -180,6 +180,7 @@ class Claude(Driver):
         self.lab.env |= dict.fromkeys(quiet, "1")
         self.lab.env |= {"ANTHROPIC_BASE_URL": self.lab.model.url, "ANTHROPIC_API_KEY": KEY}
         self.lab.env["CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION"] = "false"  # it would ask the model between turns
+        self.lab.env["CLAUDE_CODE_MAX_RETRIES"] = "0"  # it would repeat a failed request for minutes
         self.lab.env["CLAUDE_CODE_TMPDIR"] = self.lab.env["TMPDIR"]
         answers = {"approved": [KEY[-20:]], "rejected": []}
         self._update(".claude.json", hasCompletedOnboarding=True, theme="dark", customApiKeyResponses=answers)
@@ -210,6 +211,7 @@ class Codex(Driver):
         self.lab.env["SCRIPTED_KEY"] = KEY
         self.config = self.lab.home / ".codex" / "config.toml"
         provider = {"name": "scripted", "base_url": f"{self.lab.model.url}/v1", "env_key": "SCRIPTED_KEY"}
+        provider |= {"request_max_retries": 0, "stream_max_retries": 0}
         settings = {
             "model_provider": "scripted",
             "check_for_update_on_startup": False,

@@ -2,7 +2,7 @@
 
 The server holds each request until the test says what the model does next, so a test decides the exact order of events
 across several clients. A request belongs to the conversation whose tag (`[seat-3]`) was the last one said to the model,
-and to `Model.untagged` if there is none.
+and to `Model.untagged` if there is none. While `Model.failure` is set, every request gets that error instead.
 """
 
 import contextlib
@@ -65,6 +65,10 @@ class Model:
         self.seats = {}
         self.untagged = Seat("an untagged conversation")
         self.log = []
+        self.failure = None
+        """A `dialects.Failure`. A seat can also give one as a single answer."""
+        self.failed = []
+        """The requests that were answered with it."""
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -78,6 +82,9 @@ class Model:
     def decide(self, dialect, body):
         request = Request(dialect, body)
         self.log.append(request)
+        if failure := self.failure:
+            self.failed.append(request)
+            return failure
         tags = re.findall(r"\[seat-\d+\]", request.heard)
         (self.seats[tags[-1]] if tags else self.untagged).requests.put(request)
         return request.answer.get()
@@ -90,18 +97,24 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, "application/json", '{"input_tokens": 1, "totalTokens": 1}')
         elif dialect := dialects.for_path(self.path):
             step = dialect.aside(body) or self.server.model.decide(dialect, body)
-            self._send(200, "text/event-stream", dialect.stream(step, body))
+            if isinstance(step, dialects.Failure):
+                headers, error = dialect.error(step)
+                self._send(step.status, "application/json", json.dumps(error), headers)
+            else:
+                self._send(200, "text/event-stream", dialect.stream(step, body))
         else:
             self.do_GET()
 
     def do_GET(self):
         self._send(404, "application/json", "{}")
 
-    def _send(self, status, kind, text):
+    def _send(self, status, kind, text, headers=None):
         with contextlib.suppress(ConnectionError):
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(text.encode())))
+            for name, value in (headers or {}).items():
+                self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(text.encode())
 
