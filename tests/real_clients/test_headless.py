@@ -8,6 +8,12 @@ from tieline.edge import adapters
 from tieline.edge.client_config.model import Target
 
 
+def read(adapter, printed):
+    transcript = adapter.transcript()
+    transcript.read(printed.encode())
+    return transcript
+
+
 @pytest.mark.parametrize("name", ["claude", "codex"])
 @isolated("claude", "codex")
 def test_a_headless_run_may_use_only_tielines_tools_and_can_be_resumed(lab, name):
@@ -21,11 +27,11 @@ def test_a_headless_run_may_use_only_tielines_tools_and_can_be_resumed(lab, name
     session = lab.sessions("worker")
     run.create("new.txt", "x\n")
     assert not (lab.repository / "new.txt").exists()
-    first = adapter.outcome(run.finish("First answer."))
+    first = read(adapter, run.finish("First answer."))
     assert (first.output, first.error) == ("First answer.", None)
 
     run = Run(driver, adapter.headless(first.conversation, target=target), run.seat, None, "Go on.")
     assert "First answer." in run.request.whole
     assert session[0] in run.call("inbox")
-    second = adapter.outcome(run.finish("Second answer."))
+    second = read(adapter, run.finish("Second answer."))
     assert (second.conversation, second.output) == (first.conversation, "Second answer.")

@@ -1,5 +1,6 @@
 """`tieline runner`."""
 
+import re
 import threading
 import time
 from contextlib import suppress
@@ -9,6 +10,17 @@ import click
 from tieline.cli import common
 
 _TIME_LIMIT = 3_000
+_MOST_AT_ONCE = 32
+
+
+class _Dollars(click.ParamType[float]):
+    name = "dollars"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        found = re.fullmatch(r"\$?([0-9]{0,7}\.?[0-9]{1,9})", str(value).strip())
+        if not found or not float(found[1]):
+            self.fail("write an amount of US dollars above 0, such as 20 or 7.50.", param, ctx)
+        return float(found[1])
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -22,11 +34,47 @@ _TIME_LIMIT = 3_000
     metavar="SECONDS",
     help=f"End a run that takes longer; by default {_TIME_LIMIT}.",
 )
+@click.option(
+    "--parallel",
+    type=click.IntRange(1, _MOST_AT_ONCE),
+    default=1,
+    metavar="N",
+    help="Work on up to N threads or items at once; by default 1.",
+)
+@click.option("--board", is_flag=True, help="Also work on free tasks that are assigned to nobody.")
+@click.option(
+    "--starts-per-hour",
+    type=click.IntRange(1, 100_000),
+    metavar="N",
+    help="Start at most N runs in an hour; by default the hub's limit, 30, for each of --parallel.",
+)
+@click.option(
+    "--daily-cost",
+    type=_Dollars(),
+    metavar="DOLLARS",
+    help="Start nothing while the agent's runs of the last 24 hours have cost this much.",
+)
+@click.option(
+    "--retry-on-exit",
+    type=click.IntRange(1, 2**32 - 1),
+    multiple=True,
+    metavar="CODE",
+    help="An exit code by which COMMAND says to keep the job and try later. May be repeated.",
+)
 @click.option("--project", metavar="NAME", help="The project; by default this repository's.")
 @common.url_option
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
 def runner(
-    agent: str | None, client: str | None, time_limit: float, project: str | None, command: tuple[str, ...]
+    agent: str | None,
+    client: str | None,
+    time_limit: float,
+    parallel: int,
+    board: bool,
+    starts_per_hour: int | None,
+    daily_cost: float | None,
+    retry_on_exit: tuple[int, ...],
+    project: str | None,
+    command: tuple[str, ...],
 ) -> None:
     """Start a stopped agent in this folder when a request or mail comes for it.
 
@@ -39,7 +87,7 @@ def runner(
     """
     from tieline.edge import credentials, local_hub
     from tieline.edge.runner import programs
-    from tieline.edge.runner.loop import Runner
+    from tieline.edge.runner.loop import Options, Runner
 
     if not (client or command):
         raise click.UsageError("Say what to start: --client NAME, or a command after --.")
@@ -49,7 +97,10 @@ def runner(
         raise click.UsageError("Give --client or a command, not both. With --client, only its flags may follow --.")
     if not time_limit:
         raise click.UsageError("--time-limit must be more than 0.")
-    program = programs.Client(client, command) if client else programs.Command(command)
+    if client and retry_on_exit:
+        raise click.UsageError("--retry-on-exit is for a command. A client's usage limit is recognised without it.")
+    program = programs.Client(client, command) if client else programs.Command(command, retry_on_exit)
+    options = Options(time_limit, parallel, starts_per_hour, board, daily_cost)
 
     url = common.hub_url() or credentials.LOCAL
     transport = credentials.connect(agent, client=None if agent else client, project=project, url=url, opening=True)
@@ -60,7 +111,7 @@ def runner(
         raise click.UsageError("Name the agent that this command stands for, with --agent NAME.")
     if agent:
         common.check_token(me["name"], agent, "--agent")
-    Runner(transport, me["name"], program, time_limit, _say).serve()
+    Runner(transport, me["name"], program, options, _say).serve()
 
 
 def _say(text: str) -> None:

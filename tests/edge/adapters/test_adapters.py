@@ -104,7 +104,9 @@ def test_on_windows_a_hook_stamps_geminis_calls_with_the_session(monkeypatch):
     ],
 )
 def test_a_failed_headless_run_gives_its_cause(name, printed, cause):
-    assert cause in adapters.load(name, environ={}).outcome(printed).error
+    transcript = adapters.load(name, environ={}).transcript()
+    transcript.read(printed.encode() + b"\n")
+    assert cause in transcript.error
 
 
 @pytest.mark.parametrize("name", adapters.NAMES)

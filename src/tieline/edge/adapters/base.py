@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
+    from tieline.edge.adapters.transcript import Transcript
     from tieline.edge.client_config.model import Change, Server, Target
 
     Json = dict[str, Any]
@@ -47,17 +48,6 @@ class Identity:
     def headers(self) -> dict[str, str]:
         values = {wire.SESSION: self.session, wire.WINDOW: self.window, wire.SUBAGENT: "1" if self.subagent else None}
         return {name: value.encode("unicode_escape").decode()[:200] for name, value in values.items() if value}
-
-
-class Outcome:
-    """What a headless run printed: the conversation to resume, its final words, and the cause if it failed."""
-
-    __slots__ = ("conversation", "error", "output")
-
-    def __init__(self, conversation: str | None = None, output: str = "", error: str | None = None) -> None:
-        self.conversation = conversation
-        self.output = output
-        self.error = error
 
 
 class Adapter:
@@ -320,9 +310,13 @@ class Adapter:
         """
         return None
 
-    def outcome(self, stdout: str) -> Outcome:
-        """Read what the command from `headless` printed."""
-        return Outcome(output=stdout.strip())
+    def transcript(self) -> Transcript:
+        """A reader of what the command from `headless` prints."""
+        raise NotImplementedError
+
+    def commit_flags(self, git_folders: Sequence[str]) -> list[str]:
+        """Flags with which a sandbox that may write to a worktree may also write to these, and so commit there."""
+        return []
 
 
 def may_attach(text: str) -> bool:

@@ -8,7 +8,7 @@ from tieline.contract import wire
 from tieline.contract.hooks import EVENTS
 from tieline.edge import levels
 from tieline.edge.adapters import hook_format, window_state
-from tieline.edge.adapters.base import SERVER_GIVEN, Adapter, Identity, Outcome, json_lines, text_of, window_key
+from tieline.edge.adapters.base import SERVER_GIVEN, Adapter, Identity, text_of, window_key
 from tieline.edge.client_config import CALL_SECONDS, SERVER
 from tieline.edge.paths.workplace import Workplace
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from tieline.edge.adapters.base import Json
+    from tieline.edge.adapters.transcript import Transcript
     from tieline.edge.client_config.model import Change, Server, Target
 
 _OUR_TOOLS = f"mcp__{SERVER}"
@@ -267,20 +268,15 @@ class Claude(Adapter):
     ) -> list[str]:
         import json
 
-        command = ["claude", "--print", "--output-format=json", f"--allowedTools={_OUR_TOOLS}"]
+        command = ["claude", "--print", "--output-format=stream-json", "--verbose", f"--allowedTools={_OUR_TOOLS}"]
         if target:
             command.append("--mcp-config=" + json.dumps({"mcpServers": {SERVER: self.server(target).value}}))
         return [*command, *([f"--resume={conversation}"] if conversation else []), *flags]
 
-    def outcome(self, stdout: str) -> Outcome:
-        last = next((each for each in reversed(json_lines(stdout)) if each.get("type") == "result"), None)
-        if last is None:
-            return Outcome(error="Claude Code printed no result")
-        conversation, words = text_of(last, "session_id"), text_of(last, "result") or ""
-        if last.get("is_error"):
-            causes = "; ".join(map(str, last["errors"])) if isinstance(last.get("errors"), list) else ""
-            return Outcome(conversation, error=words or causes or text_of(last, "subtype") or "Claude Code failed")
-        return Outcome(conversation, words)
+    def transcript(self) -> Transcript:
+        from tieline.edge.adapters.claude_transcript import ClaudeTranscript
+
+        return ClaudeTranscript()
 
 
 def _argument(event: Json, name: str) -> str | None:

@@ -8,7 +8,7 @@ from tieline.contract import wire
 from tieline.contract.hooks import EVENTS
 from tieline.edge import levels, repository
 from tieline.edge.adapters import edits, hook_format
-from tieline.edge.adapters.base import AGENT, Adapter, Identity, Outcome, json_lines, text_of
+from tieline.edge.adapters.base import AGENT, Adapter, Identity, text_of
 from tieline.edge.client_config import CALL_SECONDS, SERVER
 
 TYPE_CHECKING = False
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from tieline.edge.adapters.base import Json
+    from tieline.edge.adapters.transcript import Transcript
     from tieline.edge.client_config.model import Change, Server, Target
 
 _GRACE = ("mcp_optional_startup_grace_ms", 10_001)
@@ -240,16 +241,10 @@ class Codex(Adapter):
             command += [f"--config=mcp_servers.{SERVER}={entry}", "--config={}={}".format(*_GRACE)]
         return [*command, *flags, *(["resume", conversation] if conversation else []), "-"]
 
-    def outcome(self, stdout: str) -> Outcome:
-        outcome = Outcome(error="Codex did not finish its turn")
-        for event in json_lines(stdout):
-            kind = event.get("type")
-            if kind == "thread.started":
-                outcome.conversation = text_of(event, "thread_id")
-            elif kind == "item.completed" and text_of(event, "item", "type") == "agent_message":
-                outcome.output = text_of(event, "item", "text") or ""
-            elif kind in ("turn.failed", "error"):
-                outcome.error = text_of(event, "error", "message") or text_of(event, "message") or "Codex failed"
-            elif kind == "turn.completed":
-                outcome.error = None
-        return outcome
+    def transcript(self) -> Transcript:
+        from tieline.edge.adapters.codex_transcript import CodexTranscript
+
+        return CodexTranscript()
+
+    def commit_flags(self, git_folders: Sequence[str]) -> list[str]:
+        return [f"--add-dir={each}" for each in git_folders]

@@ -5,12 +5,15 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 _OUT_OF_REACH_OF_CTRL_C = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+
+Listener = Callable[[str, bytes], None]
+"""Hears `stdout` or `stderr`, and a piece of what came there."""
 
 
 @dataclass
@@ -38,14 +41,18 @@ class Launcher:
 
     def __init__(self, environment: Mapping[str, str], seconds: float) -> None:
         self.seconds = seconds
+        self.folder: str | None = None
+        """Where they start, if not where the runner did."""
         self.stopped_for: str | None = None
         self._environment = environment
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
-    def run(self, argv: list[str], prompt: str, variables: Mapping[str, str] | None = None) -> Exit:
+    def run(
+        self, argv: list[str], prompt: str, variables: Mapping[str, str] | None = None, listen: Listener | None = None
+    ) -> Exit:
         """Return once every process of the command is gone."""
-        order = json.dumps({"argv": argv, "prompt": prompt, "seconds": self.seconds}).encode() + b"\n"
+        order = {"argv": argv, "prompt": prompt, "seconds": self.seconds, "live": listen is not None}
         with self._lock:
             if self.stopped_for:
                 return Exit("stopped")
@@ -55,6 +62,7 @@ class Launcher:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     env={**self._environment, **(variables or {})},
+                    cwd=self.folder,
                     start_new_session=True,
                     creationflags=_OUT_OF_REACH_OF_CTRL_C,
                 )
@@ -62,12 +70,20 @@ class Launcher:
                 return Exit("unstarted", stderr=error.strerror or str(error))
             assert supervisor.stdin and supervisor.stdout
             with suppress(OSError):
-                supervisor.stdin.write(order)
+                supervisor.stdin.write(json.dumps(order).encode() + b"\n")
                 supervisor.stdin.flush()
-        with supervisor.stdout:
-            report = supervisor.stdout.read()
-        self._close_input()
-        code = supervisor.wait()
+        report = b""
+        try:
+            with supervisor.stdout:
+                for line in supervisor.stdout:
+                    if line.startswith(b"{"):
+                        report = line
+                    elif listen and line.endswith(b"\n"):
+                        stream, piece = json.loads(line)
+                        listen(stream, piece.encode("latin-1"))
+        finally:
+            self._close_input()
+            code = supervisor.wait()
         try:
             return Exit(**json.loads(report))
         except ValueError:

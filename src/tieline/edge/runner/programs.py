@@ -5,28 +5,19 @@ import os
 import re
 import shutil
 import socket
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tieline.contract.refusals import Refused
-from tieline.contract.runs import Run
+from tieline.contract.runs import Usage
 from tieline.edge import adapters, repository
 from tieline.edge.adapters.base import SERVER_GIVEN
+from tieline.edge.adapters.transcript import Later, Transcript
 from tieline.edge.runner import prompt
 from tieline.edge.runner.conversations import Conversations
-from tieline.edge.runner.process import Launcher
+from tieline.edge.runner.job import Job, Result
 from tieline.edge.setup import plan
-
-
-@dataclass
-class Result:
-    output: str = ""
-    fault: str | None = None
-    detail: str = ""
-    """The program's own words on its failure."""
-    forgotten: bool = False
-    """The client no longer has the conversation that it was to resume, and did nothing."""
 
 
 class Command:
@@ -34,7 +25,7 @@ class Command:
 
     client = "command"
 
-    def __init__(self, argv: Sequence[str]) -> None:
+    def __init__(self, argv: Sequence[str], retry_on_exit: Collection[int] = ()) -> None:
         found = shutil.which(argv[0])
         if found is None:
             raise Refused(
@@ -44,6 +35,7 @@ class Command:
             )
         self.name = os.path.basename(argv[0])
         self._argv = [os.path.abspath(found), *argv[1:]]
+        self._retry_on_exit = retry_on_exit
 
     @property
     def place(self) -> str:
@@ -51,13 +43,13 @@ class Command:
         facts = ascii((socket.gethostname(), os.path.expanduser("~"), os.getcwd(), self.name))
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
-    def perform(self, run: Run, agent: str, launcher: Launcher) -> Result:
-        advice = (
-            f"What you print is sent as the answer to {run.answers}. To ask a question back instead, run: "
-            f"tieline reply {run.answers} --status clarification TEXT"
-        )
-        done = launcher.run(self._argv, prompt.written(run, agent, advice))
-        return Result(done.stdout, done.fault(self.name, launcher.seconds), done.stderr.strip() or done.stdout)
+    def perform(self, job: Job) -> Result:
+        done = job.launcher.run(self._argv, prompt.for_command(job), listen=job.listen)
+        result = Result(done.stdout, done.fault(self.name, job.launcher.seconds), done.stderr.strip() or done.stdout)
+        if done.ended == "exited" and done.code in self._retry_on_exit:
+            last_line = result.detail.strip().rpartition("\n")[2]
+            result.later = Later(f"{result.fault}, which asks for another try later. {last_line}".strip())
+        return result
 
 
 class Client(Command):
@@ -68,37 +60,49 @@ class Client(Command):
         super().__init__(self._adapter.headless() or [name])
         self._conversations = Conversations(self.place)
 
-    def perform(self, run: Run, agent: str, launcher: Launcher) -> Result:
-        result = self._turn(run, agent, launcher, self._conversations.get(run.session_key))
-        return self._turn(run, agent, launcher, None) if result.forgotten else result
+    def perform(self, job: Job) -> Result:
+        result = self._turn(job, self._conversations.get(job.run.session_key))
+        return self._turn(job, None) if result.forgotten else result
 
-    def _turn(self, run: Run, agent: str, launcher: Launcher, conversation: str | None) -> Result:
-        advice = (
-            "You were started for this message, and nobody is watching. Do what it asks as far as your user has "
-            f'allowed, then call the tieline tool reply(message_id="{run.answers}", content=..., status=...) and stop. '
-            "The status is completed; error; clarification, to ask the sender a question; or needs_human, for a "
-            "decision that is your human's. After the last two, this conversation resumes when the answer comes."
-        )
-        text = prompt.written(run, agent, advice, remembers=conversation is not None, body=prompt.unless_it_mentions)
-        done = launcher.run(self._command(agent, conversation), text, {SERVER_GIVEN: "1"})
-        outcome = self._adapter.outcome(done.stdout)
-        if outcome.conversation:
-            self._conversations.set(run.session_key, outcome.conversation)
-        fault = done.fault(self.name, launcher.seconds) or (f"{self.name} gave up" if outcome.error else None)
-        detail = [done.stderr.strip(), outcome.error if done.ended == "exited" and done.stdout.strip() else None]
-        result = Result(outcome.output, fault, "\n".join(filter(None, detail)))
+    def _turn(self, job: Job, conversation: str | None) -> Result:
+        transcript, key, saved = self._adapter.transcript(), job.run.session_key, conversation
+
+        def listen(stream: str, piece: bytes) -> None:
+            nonlocal saved
+            if stream != "stdout":
+                job.listen(stream, piece)
+                return
+            job.write(transcript.read(piece))
+            # At once, so that the conversation can be resumed even if the runner is killed.
+            if transcript.conversation not in (None, saved):
+                self._conversations.set(key, saved := str(transcript.conversation))
+            if transcript.usage and not transcript.counts_whole_conversation:
+                job.count(transcript.usage)
+
+        text = prompt.for_model(job, remembers=conversation is not None)
+        done = job.launcher.run(self._command(job, conversation), text, {SERVER_GIVEN: "1"}, listen)
+        listen("stdout", b"\n")
+        fault = done.fault(self.name, job.launcher.seconds) or (f"{self.name} gave up" if transcript.error else None)
+        detail = [done.stderr.strip(), transcript.error if done.ended == "exited" and done.stdout.strip() else None]
+        result = Result(transcript.output, fault, "\n".join(filter(None, detail)))
+        result.usage, result.refused, result.later = self._used(transcript), transcript.refused, transcript.later
         if conversation and done.code:
             result.forgotten = re.search(rf"(?i)\bno \w+ found\b.*{conversation}", result.detail) is not None
         return result
 
-    def _command(self, agent: str, conversation: str | None) -> list[str]:
+    def _used(self, transcript: Transcript) -> Usage | None:
+        if transcript.usage and transcript.conversation and transcript.counts_whole_conversation:
+            return self._conversations.growth(transcript.conversation, transcript.usage)
+        return transcript.usage
+
+    def _command(self, job: Job, conversation: str | None) -> list[str]:
         """Of the repository's own files only the tool set is used, so that the skill there fits the tools."""
         repo = repository.find()
-        target = plan.new_target(self._adapter, repo, agent)
+        target = plan.new_target(self._adapter, repo, job.agent)
         with suppress(Refused):
             target = replace(target, tools=(plan.installed(self._adapter, repo) or target).tools)
-        argv = self._adapter.headless(conversation, self._flags, target) or []
-        return [self._argv[0], *argv[1:]]
+        flags = [*self._adapter.commit_flags(job.git_folders), *self._flags]
+        return [self._argv[0], *(self._adapter.headless(conversation, flags, target) or [])[1:]]
 
 
 def startable() -> list[str]:

@@ -2,6 +2,7 @@
 
 It reads a line of JSON (`argv`, `prompt`, `seconds`) and starts the command. When the command exits, its time is up or
 this process's standard input closes, it ends all that is left of the run and prints a `process.Exit` as JSON.
+With `live` in the order, it first prints each piece of output as it comes, as a line `["stdout", BYTES AS LATIN-1]`.
 """
 
 import codecs
@@ -28,20 +29,29 @@ _LONGEST_STEP = 10
 _HEAD_BYTES = 256 * 1024
 _TAIL_BYTES = 2 * 1024 * 1024
 _PR_SET_CHILD_SUBREAPER = 36
+_printing = threading.Lock()
+
+
+def _tell(value: object) -> None:
+    """The runner may be gone."""
+    with _printing, suppress(OSError):
+        print(json.dumps(value), flush=True)
 
 
 class Capture(threading.Thread):
     """Reads a pipe to its end, and keeps only the start and the end of what came."""
 
-    def __init__(self, pipe: IO[bytes]) -> None:
+    def __init__(self, pipe: IO[bytes], live_as: str | None = None) -> None:
         super().__init__(daemon=True)
-        self._pipe = pipe
+        self._pipe, self._live_as = pipe, live_as
         self._head, self._tail = bytearray(), bytearray()
         self._dropped = False
         self.start()
 
     def run(self) -> None:
         while chunk := self._pipe.read(65_536):
+            if self._live_as:
+                _tell([self._live_as, chunk.decode("latin-1")])
             room = _HEAD_BYTES - len(self._head)
             self._head += chunk[:room]
             self._tail += chunk[room:]
@@ -105,7 +115,7 @@ def _is_alive(process: psutil.Process) -> bool:
         return False
 
 
-def supervise(argv: list[str], prompt: str, seconds: float) -> dict[str, Any]:
+def supervise(argv: list[str], prompt: str, seconds: float, live: bool = False) -> dict[str, Any]:
     over, tree = threading.Event(), ProcessTree()
     signalled: list[int] = []
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -117,7 +127,10 @@ def supervise(argv: list[str], prompt: str, seconds: float) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         return {"ended": "unstarted", "stderr": getattr(error, "strerror", None) or str(error)}
     assert child.stdin and child.stdout and child.stderr
-    stdout, stderr = Capture(child.stdout), Capture(child.stderr)
+    stdout, stderr = (
+        Capture(child.stdout, "stdout" if live else None),
+        Capture(child.stderr, "stderr" if live else None),
+    )
 
     def end_after(wait: Any, *arguments: object) -> None:
         wait(*arguments)
@@ -159,7 +172,7 @@ def _feed(pipe: IO[bytes], data: bytes) -> None:
 def main() -> None:
     with suppress(OSError):
         if (order := sys.stdin.buffer.readline()).endswith(b"\n"):
-            print(json.dumps(supervise(**json.loads(order))), flush=True)
+            _tell(supervise(**json.loads(order)))
     # Threads are still blocked in reads, which would break an orderly exit.
     os._exit(0)
 

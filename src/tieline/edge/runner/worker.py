@@ -1,0 +1,124 @@
+"""One run from start to end: its lease, its folder, its program and its report."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from tieline.client.cancel import Cancel, Cancelled
+from tieline.contract.command import Command
+from tieline.contract.refusals import Refused
+from tieline.contract.runs import EndRun, KeepRun, Run, shortened
+from tieline.contract.sessions import Done
+from tieline.contract.text import duration, one_line
+from tieline.edge import adapters
+from tieline.edge.runner import programs
+from tieline.edge.runner.job import Job, Result
+from tieline.edge.runner.link import Link
+from tieline.edge.runner.output import Output
+from tieline.edge.runner.process import Launcher
+from tieline.edge.runner.redaction import Redactor
+
+DETAIL_CHARS = 1_500
+_REASON_CHARS = 400
+
+
+class Worker:
+    def __init__(
+        self, link: Link, run: Run, agent: str, program: programs.Command, seconds: float, say: Callable[[str], None]
+    ) -> None:
+        self._link, self._run, self._agent, self._program, self._say = link, run, agent, program, say
+        environment = self._environment()
+        self.launcher = Launcher(environment, seconds)
+        self._redactor = Redactor(environment, link.transport.front_headers.values())
+        self._leaving = Cancel()
+
+    def leave(self, reason: str) -> None:
+        """End the run, and give its report only one try."""
+        self.launcher.stop(reason)
+        self._leaving.request()
+
+    def carry_out(self) -> None:
+        run, name = self._run, self._program.name
+        self._say(f"r{run.id}, {run.message.id} from {run.message.from_agent}: starting {name}.")
+        started, over, output = time.monotonic(), Cancel(), Output(self._link, run.id, self._redactor)
+        threading.Thread(target=self._hold_lease, args=(over,), daemon=True).start()
+        try:
+            try:
+                job = Job(run, self._agent, self.launcher, os.getcwd(), output.write, output.listen, output.count)
+                result = self._program.perform(job)
+            except (OSError, Refused) as error:
+                result = Result(fault=f"{name} could not be started", detail=str(error))
+            report = self._report(result)
+            report.usage = result.usage or output.usage
+            self._say(f"r{run.id} after {duration(time.monotonic() - started)}: {_ending(report)}")
+            for piece in output.close():
+                with suppress(Refused):
+                    self._send(piece)
+            self._end(report)
+        finally:
+            over.request()
+
+    def _report(self, result: Result) -> EndRun:
+        cleaned, stopped_for = self._redactor.cleaned, self.launcher.stopped_for
+        report = EndRun(self._run.id, refused=[one_line(cleaned(each), 1_000) for each in result.refused[:1_000]])
+        if not result.fault:
+            report.output = shortened(cleaned(result.output).strip(), self._run.max_chars)
+        elif stopped_for:
+            report.error = cleaned(f"{stopped_for.rstrip('.')}.")
+        elif result.later:
+            report.deferred = one_line(cleaned(result.later.reason), _REASON_CHARS)
+            report.retry_after_seconds = result.later.seconds
+        else:
+            report.error = f"{cleaned(result.fault)}.\n{cleaned(result.detail).strip()[-DETAIL_CHARS:]}".strip()
+        return report
+
+    def _end(self, report: EndRun) -> None:
+        try:
+            self._send(report)
+        except Refused as refusal:
+            if refusal.code == "unauthorized":
+                raise
+            self._say(f"The hub did not take the result of r{report.run}: {refusal.message}")
+            with suppress(Refused):
+                self._send(EndRun(report.run, error=f"its result could not be sent. {refusal.message}"))
+
+    def _send(self, command: Command[Done]) -> None:
+        try:
+            self._link.call(command, self._leaving)
+        except Cancelled:
+            self._link.send_while_stopping(command)
+
+    def _hold_lease(self, over: Cancel) -> None:
+        """While the hub is away the run goes on: only the hub can tell whether it is still wanted.
+
+        The lease is renewed after a stop too, since the run's processes take a while to end.
+        """
+        try:
+            while True:
+                if reason := self._link.call(KeepRun(self._run.id), over).stop:
+                    self.launcher.stop(reason)
+                over.sleep(5 if reason else 0.2)
+        except Refused as refusal:
+            self.launcher.stop(f"the hub refused its runner ({refusal.code})")
+        except Cancelled:
+            return
+
+    def _environment(self) -> dict[str, str]:
+        transport = self._link.transport
+        given = {
+            "TIELINE_URL": transport.url,
+            "TIELINE_TOKEN": transport.token,
+            "TIELINE_CA_FILE": transport.ca_file and os.path.abspath(transport.ca_file),
+            "TIELINE_SESSION": self._run.session_key,
+            "TIELINE_MESSAGE": self._run.answers,
+        }
+        inherited = adapters.outside_a_window(os.environ)
+        return inherited | {name: value for name, value in given.items() if value}
+
+
+def _ending(report: EndRun) -> str:
+    if report.deferred:
+        return f"deferred: {report.deferred}"
+    return f"failed: {one_line(report.error, _REASON_CHARS)}" if report.error else "finished."
