@@ -11,6 +11,12 @@ LONG_TEXT = (
     + '```python\ndef total(order):  # cents\n    return sum(line.price * 2 for line in order.lines if line.kind != "'
     + LONG_WORD + '")\n```\n\n'
 )  # fmt: skip
+TECHNICAL = [
+    *("src/__init__.py", "__init__ and _private_", "2*3*4 or 2**3**4", r"C:\Users\me\_x", r"\\host\share\*.log"),
+    *("*.py and *.js", "src/**/a/** and **/*.py", "find -name *test*", "f(*args, **kwargs) or g(**kwargs)"),
+    *(r"^\d+\.\[a\]$", "a &amp;&amp; b &lt; c&copy;", "x~~y~~z", ">>> 1 + 1", ">=3.11", "# a comment", "Total\n====="),
+    *("make \\\n  all", 'Traceback:\n  File "a.py"\n    f()', "https://a.example/__a__/b*c*"),
+]
 
 
 def window(hub, name, client="claude", machine="laptop", **where):

@@ -1,3 +1,4 @@
+import html
 import re
 from html.parser import HTMLParser
 
@@ -5,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.server.console.scenes import MARKUP
-from tieline.server.console import markdown
+from tests.server.console.scenes import MARKUP, TECHNICAL
+from tieline.server.console import filters, markdown
 
 TAGS = "a blockquote br code em hr li ol p pre s span strong table tbody td th thead tr ul"
 PIECES = [
@@ -20,7 +21,7 @@ class Checker(HTMLParser):
     def handle_starttag(self, tag, attributes):
         assert tag in TAGS.split()
         for name, value in attributes:
-            assert name in ("class", "href", "title", "target", "rel", "tabindex", "start")
+            assert name in ("class", "href", "title", "target", "rel", "tabindex", "start", "value")
             assert name != "href" or re.match("https?://|mailto:", value)
 
 
@@ -66,3 +67,37 @@ def test_a_text_of_little_but_marks_is_shown_as_typed(run):
 def test_the_longest_ordinary_message_is_still_formatted():
     line = "- **Done:** `order_store.py` now pages its results, as [the plan](https://a.example) says.\n"
     assert markdown.render(line * 550).count("<strong>") == 550
+
+
+def shown(text):
+    return html.unescape(re.sub("<[^>]*>", "", markdown.render(text))).strip()
+
+
+@pytest.mark.parametrize("text", TECHNICAL)
+def test_technical_text_is_shown_as_written(text):
+    assert shown(text) == text
+    assert filters.preview(text) == " ".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "part"),
+    [
+        ("It is **done**.", "<strong>done</strong>."),
+        ("(**`a_b`**), **Note:** x", "(<strong><code>a_b</code></strong>), <strong>Note:</strong> x"),
+        ("请**先备份**数据库", "<strong>先备份</strong>"),
+        ("**src/__init__.py** and src/**", "<strong>src/__init__.py</strong> and src/**"),
+        ("~~old~~ and *new*", "<s>old</s> and <em>*new*</em>"),
+        ("## Plan\n> quoted", '<p class="heading">Plan</p><blockquote>'),
+        ("- old\n+ new", '<ul class="plus"><li>new'),
+        ("2. yes\n5. no", '<li value="5">no'),
+        ("a\n    b", '<br>\n<span class="spaces">    </span>b'),
+        ("|run|\n|-|\n|ls | wc|", "ls | wc"),
+        ("<https://a.example/a%20b>", ">https://a.example/a%20b</a>"),
+    ],
+)
+def test_marks_around_a_phrase_still_format_and_lose_nothing(text, part):
+    assert part in markdown.render(text)
+
+
+def test_a_preview_drops_only_marks_that_format():
+    assert filters.preview("## Done\n**48 passed** in `src/**`:\n```sh\nls\n```") == "Done 48 passed in src/**: ls"

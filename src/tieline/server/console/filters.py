@@ -25,7 +25,7 @@ def ago(age: str) -> str:
 
 def preview(text: str) -> str:
     """The start of a Markdown text, without its loudest marks."""
-    return one_line(re.sub(r"`+|\*\*|^#+ ", "", text[:2_000]))
+    return one_line(markdown.without_marks(text[:2_000]))
 
 
 def tone(name: str) -> str:

@@ -1,4 +1,8 @@
-"""An agent's Markdown as HTML that holds no markup of its own, loads nothing, and links only to the web and to mail."""
+"""An agent's Markdown as HTML that holds no markup of its own, loads nothing, and links only to the web and to mail.
+
+Agents write paths, globs and code without backticks, so a mark counts only where it can hardly be anything else.
+Underscores, backslashes and entities never do.
+"""
 
 import functools
 import re
@@ -6,7 +10,7 @@ from collections.abc import MutableMapping, Sequence
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, blockquote
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
@@ -23,6 +27,12 @@ MOST_TOKENS = 15_000
 are freed, in single steps that hold the interpreter's lock."""
 
 _TOKEN_EACH = re.compile(r"[_*~]+")
+_RUN = re.compile(r"\*+|~+")
+_OPENS = re.compile(r"(?<![!-'*-~])(\*{1,3}|~~)(?=[\w`\[(\"'$#@]|[^\x00-\x7f])")
+_CLOSES = re.compile(r"(?<![\s/\\])(\*{1,3}|~~)(?=[.,;:!?)\]'\"]*(?![!-~])|-\w|'s)")
+_PAIRED = re.compile(r"(?<![^\s(])\*\*([\w`][^*]*?(?<![\s/\\]))\*\*(?=[.,;:!?)]*(?!\S))|`([^`\n]+)`")
+_SPACES = re.compile(r"((?<=\n)[ \t]+|[ \t]{2,})")
+_TABLE_RULE = re.compile(r"[ \t>|:]*-[ \t|:-]*")
 _LANGUAGES = """bash c c++ console cpp cs csharp css dart diff docker dockerfile elixir go graphql haskell html http ini
 java javascript js json jsx kotlin lua make makefile php proto ps1 py python rb rs ruby rust scala scss sh shell sql
 swift terraform toml ts tsx typescript xml yaml zig zsh"""
@@ -40,35 +50,83 @@ class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return bool(_SAFE_LINK.match(url))
 
+    def normalizeLinkText(self, link: str) -> str:
+        return link
+
 
 @functools.lru_cache(maxsize=128)
 def render(text: str) -> Markup:
     lines = text.replace("\r", "\n").split("\n")
     cells = len(lines) * max(line.count("|") for line in lines)
+    tables = cells <= MOST_CELLS and not _would_lose_cells(lines)
     try:
-        return Markup(_parser(tables=cells <= MOST_CELLS).render(text, {"in_link": False, "tokens": 0}))
+        return Markup(_parser(tables=tables).render(text, {"in_link": False, "tokens": 0}))
     except _TooManyTokens:
         return _AS_TYPED.format(text)
 
 
+def without_marks(text: str) -> str:
+    """For a preview: without the marks of headings, fences, bold text and code."""
+    return _PAIRED.sub(lambda found: found[2] or found[1].strip("`"), re.sub(r"(?m)^##+ |^```\w*$", "", text))
+
+
+def _would_lose_cells(lines: list[str]) -> bool:
+    """A table drops whatever a row has beyond the columns of its heading, as after the bar in `a | b`."""
+    columns = 0
+    for line in lines:
+        cells = line.strip(" \t>").strip("|").replace("\\|", "").count("|") + 1
+        if columns and cells > columns:
+            return True
+        if not line.strip():
+            columns = 0
+        elif "|" in line and _TABLE_RULE.fullmatch(line):
+            columns = cells
+    return False
+
+
 @functools.cache
 def _parser(*, tables: bool) -> MarkdownIt:
-    parser = _Parser("commonmark", {"html": False, "breaks": True}).enable(["strikethrough", *["table"] * tables])
+    parser = _Parser("commonmark", {"html": False}).enable(["strikethrough", *["table"] * tables])
     # Text that merely looks like a link's definition would vanish from the page.
-    parser.disable("reference")
+    parser.disable(["reference", "escape", "entity", "lheading", "newline"])
+    parser.block.ruler.at("blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]})
+    parser.inline.ruler.before("strikethrough", "plain_marks", _plain_marks)
     parser.block.ruler.before("table", "count", _count_block)
     parser.inline.ruler.before("text", "count", _count_inline)
     for name, rule in {"text": _text, "link_open": _link, "link_close": _link, "image": _image}.items():
+        parser.add_render_rule(name, rule)
+    for name, rule in {"heading_open": _heading, "bullet_list_open": _bullets, "list_item_open": _list_item}.items():
         parser.add_render_rule(name, rule)
     for name in ("fence", "code_block"):
         parser.add_render_rule(name, _code)
     for name in ("th_open", "td_open"):
         parser.add_render_rule(name, _cell)
-    # A message's headings are not the page's. What scrolls must take the keyboard's focus.
-    fixed = {"heading_open": '<p class="heading">', "heading_close": "</p>", "table_open": '<table tabindex="0">'}
+    # What scrolls must take the keyboard's focus. `*test*` may be a glob, so it keeps its marks.
+    fixed = {"heading_close": "</p>", "table_open": '<table tabindex="0">', "em_open": "<em>*", "em_close": "*</em>"}
     for name, html in fixed.items():
         parser.add_render_rule(name, lambda *arguments, html=html: html)
     return parser
+
+
+def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Not `>>> x`, `>=3` or `>out.txt`."""
+    line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
+    return line[:2] in (">", "> ") and blockquote(state, start, end, silent)
+
+
+def _plain_marks(state: StateInline, silent: bool) -> bool:
+    """Takes as text the marks that are not at the edge of a phrase."""
+    run = _TOKEN_EACH.match(state.src, state.pos, state.posMax)
+    if run is None:
+        return False
+    if marks := _RUN.match(run[0]):
+        edges = (pattern.match(state.src, state.pos) for pattern in (_OPENS, _CLOSES))
+        if any(edge and edge[0] == marks[0] for edge in edges):
+            return False
+    if not silent:
+        state.pending += run[0]
+    state.pos = run.end()
+    return True
 
 
 def _count_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -90,7 +148,27 @@ def _count(env: MutableMapping[str, Any], tokens: int) -> bool:
 
 def _text(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
     parts = [tokens[at].content] if env["in_link"] else _BARE_LINK.split(tokens[at].content)
-    return "".join(_linked(part, part) if place % 2 else escape(part) for place, part in enumerate(parts))
+    return "".join(_linked(part, part) if place % 2 else _spaced(part) for place, part in enumerate(parts))
+
+
+def _spaced(text: str) -> str:
+    """With its line breaks and its indentation, as a traceback needs them."""
+    return _SPACES.sub(r'<span class="spaces">\1</span>', str(escape(text))).replace("\n", "<br>\n")
+
+
+def _heading(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
+    """A message's headings are not the page's. A single `#` may start a comment, so it stays."""
+    return '<p class="heading">' + "# " * (tokens[at].markup == "#")
+
+
+def _bullets(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
+    """The lines of a diff keep their signs."""
+    return {"+": '<ul class="plus">', "-": '<ul class="minus">'}.get(tokens[at].markup, "<ul>")
+
+
+def _list_item(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
+    """An answer to points 2 and 5 is not renumbered."""
+    return f'<li value="{int(tokens[at].info)}">' if tokens[at].info else "<li>"
 
 
 def _link(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: dict[str, Any]) -> str:
