@@ -19,24 +19,29 @@ _POLL_SECONDS = 50
 @click.option("--follow", "-f", is_flag=True, help="Keep showing messages as they are sent.")
 @click.option("--limit", "-n", type=click.IntRange(1, _PAGE), metavar="N", help=f"The latest N; by default {_LATEST}.")
 @click.option("--after", metavar="ID", help="Everything after this message; m0 is the beginning.")
-@click.option("--thread", metavar="ID", help="Only this thread, such as t7.")
+@click.option("--since", metavar="AGE", callback=common.lifetime, help="Everything in this time, such as 8h.")
+@click.option("--thread", metavar="THREAD", help="Only this thread: its slug, or an id such as t7.")
+@click.option("--project", metavar="NAME", help="Only this project.")
 @common.as_option
 @common.url_option
 @click.option("--json", "as_json", is_flag=True, help="Export the whole history; with --follow, an object a line.")
-def log(follow: bool, limit: int | None, after: str | None, thread: str | None, as_json: bool) -> None:
+def log(follow: bool, limit: int | None, after: str | None, since: int | None, thread: str | None, project: str | None, as_json: bool) -> None:
     """Show the messages in all your projects, oldest first. Nothing is marked as seen.
 
     \b
     Example:
       tieline log --follow
+      tieline log --since 8h --thread orders-api
       tieline log --json > history.json
     """
-    if limit and after:
-        raise click.UsageError("Give --limit or --after, not both.")
+    if limit and (after or since):
+        raise click.UsageError(f"Give --limit or {'--after' if after else '--since'}, not both.")
     export = as_json and not follow
-    after = after or ("m0" if export and not limit else None)
-    transport = common.connect()
+    after = after or ("m0" if since or (export and not limit) else None)
+    transport = common.connect(project=project)
     body: common.Json = {"after": after, "limit": _PAGE if after else limit or _LATEST, "thread_id": thread}
+    # A hub of an earlier release does not know these two.
+    body |= {name: value for name, value in (("since_seconds", since), ("project", project)) if value}
     opening = '{"messages": ['
     try:
         while True:
@@ -51,6 +56,7 @@ def log(follow: bool, limit: int | None, after: str | None, thread: str | None, 
             if not (follow or (page["more"] and body["after"])):
                 break
             body.update(after=page["cursor"] or body["after"] or "m0", limit=_PAGE)
+            body.pop("since_seconds", None)  # The cursor has taken its place, and does not move with the clock.
             body["timeout_seconds"] = _POLL_SECONDS if follow else 0
     except KeyboardInterrupt:
         if not follow:

@@ -164,9 +164,9 @@ class Client:
         return self.call(agents.RemoveAgent(agent, force))
 
     def log(
-        self, *, after: str | None = None, limit: int = 50, thread_id: str | None = None, timeout_seconds: float = 0
+        self, *, after: str | None = None, limit: int = 50, thread_id: str | None = None, timeout_seconds: float = 0, since_seconds: float | None = None, project: str | None = None
     ) -> mail.LogPage:
-        return self.call(mail.Log(after, limit, thread_id, timeout_seconds))
+        return self.call(mail.Log(after, limit, thread_id, timeout_seconds, since_seconds, project))
 
     def upload(self, source: files.Place, *, name: str | None = None, mime_type: str | None = None) -> StoredFile:
         """Store a file, given by its path or open for reading bytes. Send others the result's `path`."""

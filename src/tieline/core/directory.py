@@ -5,6 +5,9 @@ from typing import Protocol
 
 from sqlalchemy import bindparam, select
 
+from tieline.contract.refusals import Refused
+from tieline.contract.text import quoted
+from tieline.core import ids
 from tieline.core.caller import Caller
 from tieline.store.query import Query, not_null
 from tieline.store.rows import AgentRow, ProjectRow, UserRow
@@ -144,6 +147,14 @@ def project(tx: Transaction, project_id: int) -> ProjectRow:
 def projects_of(tx: Transaction, user_id: int) -> list[ProjectRow]:
     """A user's projects, the first that they joined first."""
     return tx.all(_PROJECTS_OF, user=user_id)
+
+
+def own_project(tx: Transaction, caller: Caller, name: str) -> ProjectRow:
+    """A project that the caller may look into: any of a person's, and an agent's own."""
+    for each in projects_of(tx, caller.agent.user_id):
+        if each.name == ids.tidy(name) and caller.agent.project_id in (None, each.id):
+            return each
+    raise Refused("not_found", f"You have no project {quoted(name)}. `tieline project` lists yours.")
 
 
 def scope_of(agent: Owned) -> LockScope:

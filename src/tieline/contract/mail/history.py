@@ -46,7 +46,7 @@ class Log(Command[LogPage]):
     """For a person, the messages in their projects; for an agent, its own. Consumes nothing.
 
     Without `after`, the latest `limit` messages; `after="m0"` starts at the beginning. With `timeout_seconds`, waits
-    for a message when there is none.
+    for a message when there is none. `since_seconds` starts that long ago. `thread_id` may be a slug.
     """
 
     route = "mail/log"
@@ -54,3 +54,5 @@ class Log(Command[LogPage]):
     limit: int = 50
     thread_id: str | None = None
     timeout_seconds: float = 0
+    since_seconds: float | None = None
+    project: str | None = None

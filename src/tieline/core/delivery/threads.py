@@ -9,6 +9,7 @@ from tieline.core.caller import Caller
 from tieline.store.query import Query, Row
 from tieline.store.rows import ThreadRow
 from tieline.store.schema.mail import archive, messages, thread_members, threads
+from tieline.store.scopes import LockScope
 from tieline.store.sql import one_of, unindexed
 from tieline.store.transaction import Transaction
 
@@ -26,12 +27,14 @@ _SHARED = select(thread_members.c.thread_id).where(
     one_of(thread_members.c.thread_id, "threads"), one_of(thread_members.c.agent_id, "agents")
 )
 _GET = Query(ThreadRow, select(threads).where(threads.c.id == bindparam("id")))
-_IN_SIGHT = _GET.where(
+_HAS_VISIBLE = (
     select(messages.c.id)
     .join(archive)
     .where(messages.c.thread_id == threads.c.id, one_of(unindexed(archive.c.realm), "scopes"))
     .exists()
 )
+_IN_SIGHT = _GET.where(_HAS_VISIBLE)
+_SLUG_IN_SIGHT = Query(ThreadRow, select(threads).where(threads.c.slug == bindparam("slug"), _HAS_VISIBLE))
 _MEMBER = (thread_members.c.thread_id == bindparam("thread")) & (thread_members.c.agent_id == bindparam("agent"))
 _MEMBERSHIP = Query(_Membership, select(thread_members.c.session_id).where(_MEMBER))
 _MOVE = update(thread_members).where(_MEMBER).values(session_id=bindparam("session"))
@@ -59,6 +62,10 @@ def mine(tx: Transaction, caller: Caller, text: str) -> list[ThreadRow]:
             found = tx.all(_IN_SIGHT, id=number, scopes=directory.visible_scopes(tx, caller.agent.user_id))
         return found
     return tx.all(_BY_SLUG, slug=spelled(text), agent=caller.agent.id)
+
+
+def in_sight(tx: Transaction, slug: str, scopes: list[LockScope]) -> list[ThreadRow]:
+    return tx.all(_SLUG_IN_SIGHT, slug=spelled(slug), scopes=scopes)
 
 
 def need(tx: Transaction, caller: Caller, text: str) -> list[ThreadRow]:

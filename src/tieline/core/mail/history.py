@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, select
 from tieline.contract.limits import NEWS_BYTES
 from tieline.contract.mail import History, Log, LogPage, Message, Recall
 from tieline.contract.refusals import Refused
+from tieline.contract.text import quoted
 from tieline.core import directory, ids
 from tieline.core.board import mentions
 from tieline.core.caller import Caller
@@ -45,6 +46,9 @@ _MY_COPY = Query(
 _SENT_BY_ME = (messages.c.sender_id == bindparam("agent")) & ~messages.c.by_hub
 _IS_MINE = select(messages.c.id).where(messages.c.id == bindparam("message"), _SENT_BY_ME)
 _IS_ARCHIVED = select(archive.c.realm).where(archive.c.message_id == bindparam("message"))
+_LAST_BEFORE = (
+    select(messages.c.id).where(messages.c.created_at < bindparam("since")).order_by(messages.c.id.desc()).limit(1)
+)
 _AGENTS_OF = select(agents.c.id).where(agents.c.user_id == bindparam("user"))
 
 
@@ -160,7 +164,7 @@ def _log_statement(human: bool, by_thread: bool, forward: bool) -> Statement:
     if by_thread or not human:
         statement = statement.join(messages)
     if by_thread:
-        statement = statement.where(messages.c.thread_id == bindparam("thread"))
+        statement = statement.where(one_of(messages.c.thread_id, "threads"))
     if not human:
         copy = select(deliveries.c.id).where(
             deliveries.c.message_id == number, unindexed(deliveries.c.agent_id) == bindparam("agent")
@@ -176,20 +180,32 @@ def log_scopes(tx: Transaction, caller: Caller) -> list[LockScope]:
 def log(tx: Transaction, caller: Caller, command: Log) -> LogPage:
     """The cursor has a position for each scope, since only within one do messages commit in the order of their ids."""
     scopes, limit = log_scopes(tx, caller), min(command.limit or 1, PAGE)
-    after = _positions(command.after, scopes)
-    thread = ids.number("t?", command.thread_id) if command.thread_id else None
-    if command.thread_id and thread is None:
-        raise Refused("bad_argument", "Give the thread's id, such as t7. The log shows it on each message.")
-    forward = command.after is not None
-    statement = _log_statement(caller.human, thread is not None, forward)
-    values = {"agent": caller.agent.id, "thread": thread, "most": limit + 1}
-    by_scope = {scope: tx.column(statement, scope=scope, after=after[scope], **values) for scope in scopes}
+    shown = [LockScope.project(directory.own_project(tx, caller, command.project).id)] if command.project else scopes
+    after = _positions(command.after, shown)
+    if command.since_seconds is not None:
+        start = tx.value(_LAST_BEFORE, since=tx.now - command.since_seconds) or 0
+        after = {scope: max(position, start) for scope, position in after.items()}
+    named = _threads_named(tx, caller, command.thread_id, shown) if command.thread_id else []
+    forward = command.after is not None or command.since_seconds is not None
+    statement = _log_statement(caller.human, bool(named), forward)
+    values = {"agent": caller.agent.id, "threads": named, "most": limit + 1}
+    by_scope = {scope: tx.column(statement, scope=scope, after=after[scope], **values) for scope in shown}
     numbers = sorted({number for found in by_scope.values() for number in found})
     page = numbers[:limit] if forward else numbers[-limit:]
     for scope, found in by_scope.items():
         after[scope] = max((number for number in found if page and number <= page[-1]), default=after[scope])
     cursor = ",".join(f"{scope}:{position}" for scope, position in after.items())
     return LogPage(views.with_receipts(tx, caller, page, scopes), cursor, more=forward and len(numbers) > limit)
+
+
+def _threads_named(tx: Transaction, caller: Caller, text: str, scopes: list[LockScope]) -> list[int]:
+    """A slug has a thread for each set of agents that it was used with."""
+    if (number := ids.number("t?", text)) is not None:
+        return [number]
+    found = threads.in_sight(tx, text, scopes) if caller.human else threads.mine(tx, caller, text)
+    if not found:
+        raise Refused("not_found", f"There is no thread {quoted(text)}. Give a slug or an id as the log shows it.")
+    return [each.id for each in found]
 
 
 def _positions(cursor: str | None, scopes: list[LockScope]) -> dict[LockScope, int]:
