@@ -172,3 +172,13 @@ def test_a_person_answers_an_agents_question(workspace):
     [answer] = backend.wait(DEADLINE).messages
     assert answer.speaker == "human" and "Keep it" in answer.content
     assert not {question.id, notice.id} & {entry["id"] for entry in workspace.json("questions")["questions"]}
+
+
+def test_log_narrows_to_a_time_a_project_and_a_slug(workspace):
+    frontend = workspace.client("frontend")
+    workspace.agents("backend")
+    for slug in ("orders-api", "other"):
+        frontend.send("backend", f"about {slug}", thread=slug)
+    project = frontend.inbox().self.project
+    found = workspace.json("log", "--since", "8h", "--project", project, "--thread", "Orders API")["messages"]
+    assert [each["content"] for each in found] == ["about orders-api"]

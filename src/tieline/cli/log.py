@@ -25,7 +25,15 @@ _POLL_SECONDS = 50
 @common.as_option
 @common.url_option
 @click.option("--json", "as_json", is_flag=True, help="Export the whole history; with --follow, an object a line.")
-def log(follow: bool, limit: int | None, after: str | None, since: int | None, thread: str | None, project: str | None, as_json: bool) -> None:
+def log(
+    follow: bool,
+    limit: int | None,
+    after: str | None,
+    since: int | None,
+    thread: str | None,
+    project: str | None,
+    as_json: bool,
+) -> None:
     """Show the messages in all your projects, oldest first. Nothing is marked as seen.
 
     \b

@@ -164,7 +164,14 @@ class Client:
         return self.call(agents.RemoveAgent(agent, force))
 
     def log(
-        self, *, after: str | None = None, limit: int = 50, thread_id: str | None = None, timeout_seconds: float = 0, since_seconds: float | None = None, project: str | None = None
+        self,
+        *,
+        after: str | None = None,
+        limit: int = 50,
+        thread_id: str | None = None,
+        timeout_seconds: float = 0,
+        since_seconds: float | None = None,
+        project: str | None = None,
     ) -> mail.LogPage:
         return self.call(mail.Log(after, limit, thread_id, timeout_seconds, since_seconds, project))
 

@@ -27,6 +27,7 @@ class UserRow(Row):
     admin: bool
     paused: bool
     created_at: float
+    caught_up_at: float | None
 
 
 class ProjectRow(Row):

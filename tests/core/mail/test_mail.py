@@ -262,3 +262,26 @@ def test_mail_that_is_opened_again_after_its_session_ended_goes_back_to_the_agen
     successor = hub.agent("codex", session="next")
     successor.unsend(answer.id)
     assert [each["id"] for each in successor.json.inbox()["pending"]] == [asked.id]
+
+
+def test_the_log_is_narrowed_by_time_project_and_slug(hub, human, claude, codex):
+    def log(**narrowed):
+        return [each["content"] for each in human.do("mail/log", **narrowed)["messages"]]
+
+    other, hidden = hub.online("api", project="api"), hub.online("one", project="vault", user="maria")
+    hub.online("db", project="api"), hub.online("two", project="vault", user="maria")
+    claude.send_message("codex", "old", "orders")
+    hub.advance(7_200)
+    claude.send_message("codex", "new", "prices")
+    other.send_message("db", "elsewhere", "orders")
+    hidden.send_message("two", "hush", "secret")
+
+    assert log(since_seconds=3_600) == ["new", "elsewhere"] and log(project="API") == ["elsewhere"]
+    assert log(thread_id="#Orders") == ["old", "elsewhere"] and log(thread_id="orders", project="app") == ["old"]
+    assert log(after=human.do("mail/log", since_seconds=3_600, limit=1)["cursor"]) == ["elsewhere"]
+    for asker, narrowed in (
+        (human, {"project": "vault"}),
+        (human, {"thread_id": "secret"}),
+        (claude.api, {"project": "api"}),
+    ):
+        assert asker.post("mail/log", **narrowed)["error"]["code"] == "not_found"

@@ -9,7 +9,6 @@ from tests.server.console.visitors import PAGES, TABS, Visitor
 from tests.support import needs
 from tests.support.hub import eventually
 from tieline.cli.demo_scene import Scene
-from tieline.core.console import history
 
 
 @pytest.fixture
@@ -115,8 +114,8 @@ def test_a_user_sees_only_their_projects(hub, sam):
 
 
 def test_history_is_paged_with_nothing_skipped_or_repeated(hub, sam, monkeypatch):
-    for name, size in {"PAGE": 4, "THREADS": 2, "LOOK_BACK": 5}.items():
-        monkeypatch.setattr(history, name, size)
+    for name, size in {"history.PAGE": 4, "threads.THREADS": 2, "threads.LOOK_BACK": 5}.items():
+        monkeypatch.setattr(f"tieline.core.console.{name}", size)
     claude, _, api = window(hub, "claude"), window(hub, "codex"), window(hub, "api", project="api")
     threads = [claude.do("mail/send", to="codex", content="start", thread=f"n{n}")["thread_id"] for n in range(5)]
     sent = []
@@ -127,13 +126,16 @@ def test_history_is_paged_with_nothing_skipped_or_repeated(hub, sam, monkeypatch
     def pages(query):
         found = walk(sam, f"/conversations?{query}", "older", r'<article[^>]* id="(m\d+)"')
         assert max(map(len, found)) == 4
-        return [each for page in reversed(found) for each in page]
+        onward = walk(sam, f"/conversations?{query}&after=0", "newer", r'<article[^>]* id="(m\d+)"')
+        assert sum(onward, []) == sum(reversed(found), [])
+        return sum(onward, [])
 
     assert pages("") == pages("agent=claude@app") == [f"m{n}" for n in range(1, 24)]
     assert pages("q=needle") == sent and pages(f"thread={threads[0]}") == ["m1", *sent]
-    assert len(pages("project=api")) == 9
+    assert len(pages("project=api")) == 9 and pages("state=open") == [*(f"m{n}" for n in range(1, 6)), *sent]
+    in_state = walk(sam, "/conversations?state=open", "older-threads", r'id="thread-(t\d+)"')
     listed = walk(sam, "/conversations", "older-threads", r'id="thread-(t\d+)"')
-    assert max(map(len, listed)) == 2 and sum(listed, []) == [threads[0], *reversed(threads[1:])]
+    assert max(map(len, listed)) == 2 and sum(listed, []) == sum(in_state, []) == [threads[0], *reversed(threads[1:])]
 
 
 def test_the_queue_and_the_board_are_paged(hub, sam, monkeypatch):
@@ -167,7 +169,7 @@ def test_a_bad_address_gets_a_page_that_says_so(hub, sam):
     for path in (
         *("/?offset=-1", "/?offset=1e99", "/?project=%00", "/for-you?offset=x", "/board?item=nope", "/board?q=%00"),
         *("/conversations?before=nan", "/conversations?thread=x", "/conversations?message=m" + "9" * 30),
-        *("/conversations?q=%00", "/console/file?path=%00"),
+        *("/conversations?state=nope", "/conversations?at=x", "/conversations?q=%00", "/console/file?path=%00"),
     ):
         response = sam.get(path)
         assert response.status in (404, 422) and response.headers["Content-Type"].startswith("text/html"), path

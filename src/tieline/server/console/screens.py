@@ -16,7 +16,7 @@ from tieline.contract.text import quoted
 from tieline.core import directory, ids
 from tieline.core.board import claims, listing
 from tieline.core.caller import Caller
-from tieline.core.console import history
+from tieline.core.console import history, sight, threads
 from tieline.core.console.board import lane
 from tieline.core.console.now import addresses_of, overview
 from tieline.core.files.access import named_in
@@ -24,7 +24,6 @@ from tieline.server.console import access, graph
 from tieline.server.console.shell import Shell
 from tieline.server.http.download import download
 from tieline.service.hub import Hub
-from tieline.store.scopes import LockScope
 from tieline.store.transaction import Transaction
 
 AGENTS = 100
@@ -63,30 +62,37 @@ async def for_you(shell: Shell) -> Response:
 
 async def conversations(shell: Shell) -> Response:
     query, thread, address, message = (shell.text(name) for name in ("q", "thread", "agent", "message"))
-    before, threads_before = (shell.number(name, history.NEWEST) for name in ("before", "threads_before"))
+    span = history.Span(
+        *(shell.number(name) if shell.text(name) else None for name in ("at", "after", "before", "keep"))
+    )
+    threads_before = shell.number("threads_before", history.NEWEST)
+    state = coerce("state", sight.State, shell.text("state")) if shell.text("state") else None
 
     def look(tx: Transaction, caller: Caller) -> dict[str, Any]:
-        projects = shell.project_ids(tx, caller)
-        scopes = [*map(LockScope.project, projects), *([] if shell.project else [directory.scope_of(caller.agent)])]
-        agents = directory.in_projects(tx, projects)
+        seen = sight.of(tx, caller, shell.project)
+        agents = directory.in_projects(tx, list(seen.projects))
         addresses = addresses_of(caller, agents)
+        agent = next((each for each in agents if addresses[each.id] == address), None)
         if message:
-            page = history.one(tx, caller, ids.message_number(message))
+            page = history.one(tx, seen, ids.message_number(message))
         elif thread:
-            page = history.of_thread(tx, caller, ids.number("t", thread) or 0, before)
-        elif address:
-            agent = next((each for each in agents if addresses[each.id] == address), None)
-            if agent is None:
-                raise Refused("not_found", f"There is no agent {quoted(address)} in your projects.")
-            page = history.of_agent(tx, caller, agent, before)
+            page = history.of_thread(tx, seen, ids.number("t", thread) or 0, span)
+        elif address and agent is None:
+            raise Refused("not_found", f"There is no agent {quoted(address)} in your projects.")
+        elif state and not query:
+            page = history.in_state(tx, seen, state, span, agent)
+        elif agent:
+            page = history.of_agent(tx, seen, agent, span)
         else:
-            page = history.latest(tx, caller, scopes, before, query)
+            page = history.latest(tx, seen, span, query)
         return {
             "page": page,
+            "found": None if span.at is None else f"m{span.at}",
+            "state": state,
             "files": _files(tx, caller, [each.id for each in page.messages]),
-            "threads": history.recent_threads(tx, scopes, threads_before),
+            "threads": threads.recent(tx, seen, threads_before, state),
             "addresses": list(addresses.values()),
-            "claimed": [item for each in projects for item in claims.in_project(tx, each)][:AGENTS],
+            "claimed": [item for each in seen.projects for item in claims.in_project(tx, each)][:AGENTS],
         }
 
     seen = await shell.read(look)

@@ -24,6 +24,7 @@ users = Table(
     flag("admin"),
     flag("paused"),
     time("created_at"),
+    maybe_time("caught_up_at"),  # their digest starts here
 )
 
 projects = Table(

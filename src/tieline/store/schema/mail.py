@@ -61,6 +61,7 @@ messages = Table(
     maybe_time("written_at"),  # if it was scheduled
     Index(None, "sender_id", "id"),
     sparse_index("messages", "thread_id", "id"),
+    sparse_index("messages", "status", "created_at"),
     sqlite_autoincrement=True,
 )
 
@@ -105,6 +106,7 @@ deliveries = Table(
     sparse_index("deliveries", "digest"),
     sparse_index("deliveries", "deadline"),
     sparse_index("deliveries", "unpin_at"),
+    sparse_index("deliveries", "status", "changed_at"),
 )
 
 # Which messages the people of a project, or one user, may look at. `realm` is that `LockScope`.

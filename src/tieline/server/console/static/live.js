@@ -3,6 +3,7 @@
 import { heldFor, request, ROOT, sleep } from "./hub.js";
 import { isEdited, morph } from "./morph.js";
 import { announce, learn } from "./notify.js";
+import { addressToRefresh, keepingPlace } from "./reading.js";
 
 const SILENT_MS = 20000;
 const root = document.documentElement;
@@ -10,8 +11,8 @@ const tabs = new BroadcastChannel(`tieline${ROOT}`);
 let running = null;
 let wanted = false;
 
-export async function fetchPage() {
-  const answer = await request(location.href, SILENT_MS);
+export async function fetchPage(address = location.href) {
+  const answer = await request(address, SILENT_MS);
   if (answer.status === 401) location.reload();
   return new DOMParser().parseFromString(await answer.text(), "text/html");
 }
@@ -23,7 +24,9 @@ export function refresh() {
     while (wanted) {
       wanted = false;
       const started = performance.now();
-      await fetchPage().then(show, () => (root.dataset.link = "down"));
+      const address = addressToRefresh();
+      const merge = (page) => keepingPlace(address, () => show(page)) || (wanted = true);
+      await fetchPage(address).then(merge, () => (root.dataset.link = "down"));
       await sleep(Math.min(3000, performance.now() - started));
     }
     running = null;
