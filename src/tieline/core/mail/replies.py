@@ -12,7 +12,7 @@ from tieline.core.caller import Caller
 from tieline.core.delivery import offers, posting, routing
 from tieline.core.delivery.posting import Letter, Recipient
 from tieline.core.gate import reach
-from tieline.core.mail import quiet, resolving, sending
+from tieline.core.mail import quiet, resolving, run_branch, sending
 from tieline.store.query import Query, not_null
 from tieline.store.rows import DeliveryInThread
 from tieline.store.schema.mail import deliveries, messages
@@ -201,6 +201,8 @@ def _answer(
     body = letter.body
     if subject.kind != "request" and result.status is None and quiet.applies(tx, caller, to, body):
         letter.kind, letter.topic, result.quiet = "note", "quiet", True
+    elif not to.outsider:
+        body = letter.body = run_branch.named_in(tx, caller, body)
     repeated = sending.repeats(tx, caller, [to], letter, None)
     if not repeated and subject.kind == "request" and result.status is None:
         # The first attempt closed the request, so its retry no longer gets the default status.
