@@ -41,6 +41,7 @@ class _Dollars(click.ParamType[float]):
     metavar="N",
     help="Work on up to N threads or items at once; by default 1.",
 )
+@click.option("--worktrees", is_flag=True, help="Give each thread or item a git worktree and a branch of its own.")
 @click.option("--board", is_flag=True, help="Also work on free tasks that are assigned to nobody.")
 @click.option(
     "--starts-per-hour",
@@ -69,6 +70,7 @@ def runner(
     client: str | None,
     time_limit: float,
     parallel: int,
+    worktrees: bool,
     board: bool,
     starts_per_hour: int | None,
     daily_cost: float | None,
@@ -86,8 +88,9 @@ def runner(
       tieline runner --agent tests -- ./run-tests.sh
     """
     from tieline.edge import credentials, local_hub
-    from tieline.edge.runner import programs
-    from tieline.edge.runner.loop import Options, Runner
+    from tieline.edge.runner import checkouts, programs
+    from tieline.edge.runner.loop import Runner
+    from tieline.edge.runner.options import Options
 
     if not (client or command):
         raise click.UsageError("Say what to start: --client NAME, or a command after --.")
@@ -101,6 +104,7 @@ def runner(
         raise click.UsageError("--retry-on-exit is for a command. A client's usage limit is recognised without it.")
     program = programs.Client(client, command) if client else programs.Command(command, retry_on_exit)
     options = Options(time_limit, parallel, starts_per_hour, board, daily_cost)
+    repo = checkouts.repository_here() if worktrees else None
 
     url = common.hub_url() or credentials.LOCAL
     transport = credentials.connect(agent, client=None if agent else client, project=project, url=url, opening=True)
@@ -111,6 +115,8 @@ def runner(
         raise click.UsageError("Name the agent that this command stands for, with --agent NAME.")
     if agent:
         common.check_token(me["name"], agent, "--agent")
+    if repo:
+        options.checkouts = checkouts.Checkouts(repo, me["name"])
     Runner(transport, me["name"], program, options, _say).serve()
 
 

@@ -12,7 +12,7 @@ from tieline.edge.repository import Repository
 FOLDER_VARIABLE = "TIELINE_WORKTREES"
 _LOCK = "worktrees.lock"
 _LOCK_SECONDS = 900
-_BRANCHES = "refs/heads/"
+BRANCHES = "refs/heads/"
 _PREFIX = "tieline"
 
 
@@ -23,6 +23,11 @@ class Worktree:
     """None if its user has since detached HEAD."""
     is_new: bool = False
 
+    @property
+    def is_there(self) -> bool:
+        """Git remembers a worktree whose folder was deleted."""
+        return os.path.exists(os.path.join(self.path, ".git"))
+
 
 def ensure(repo: Repository, agent: str, former_names: Sequence[str] = ()) -> Worktree:
     """The agent's worktree, as it was left. A new one has the agent's branch, which starts at `repo`'s HEAD.
@@ -31,74 +36,87 @@ def ensure(repo: Repository, agent: str, former_names: Sequence[str] = ()) -> Wo
     """
     if repo.git_dir is None or not os.path.exists(os.path.join(repo.root, ".git")):
         raise Refused("bad_argument", f"{repo.root} is not the top of a git checkout. Leave out --worktree.")
-    with home.Lock(_LOCK, _LOCK_SECONDS):
+    with lock():
         name = next((each for each in (agent, *former_names) if _was_made(repo, each)), agent)
-        path, branch = _place(repo, name), f"{_PREFIX}/{name}"
-        known = _listed(repo)
-        present = [each for each in known if os.path.exists(os.path.join(each.path, ".git"))]
+        path, branch = place(repo, name), f"{_PREFIX}/{name}"
+        known = listed(repo)
+        present = [each for each in known if each.is_there]
         found = [each for each in present if each.path == path] or [each for each in present if each.branch == branch]
         if found and found[0].path == known[0].path:
             raise Refused("conflict", f"The main checkout is on {branch}. Switch it to another branch, and try again.")
         if found:
             return found[0]
-        if os.path.lexists(path) and (not os.path.isdir(path) or os.listdir(path)):
-            advice = f"Move it, or set {FOLDER_VARIABLE} to another folder."
-            raise Refused("conflict", f"{path} is in the way, and is no worktree of this repository. {advice}")
-        if _has(repo, _BRANCHES + branch):
-            # Git remembers a worktree whose folder was deleted, and wants --force to make it again.
-            _git(repo, "worktree", "add", "--force", path, branch)
+        if has(repo, BRANCHES + branch):
+            add(repo, path, branch)
         else:
             _check_new_branch(repo, branch)
-            _git(repo, "worktree", "add", "--force", "-b", branch, path)
+            add(repo, path, "-b", branch)
     return Worktree(path, branch, is_new=True)
 
 
+def lock() -> home.Lock:
+    """For whoever adds or removes a worktree. Git fails on another's half-written one."""
+    return home.Lock(_LOCK, _LOCK_SECONDS)
+
+
+def add(repo: Repository, path: str, *start: str) -> None:
+    if os.path.lexists(path) and (not os.path.isdir(path) or os.listdir(path)):
+        advice = f"Move it, or set {FOLDER_VARIABLE} to another folder."
+        raise Refused("conflict", f"{path} is in the way, and is no worktree of this repository. {advice}")
+    # Git wants --force to make a worktree again whose folder was deleted.
+    git(repo, "worktree", "add", "--force", path, *start)
+
+
+def check_first_commit(repo: Repository) -> None:
+    if not has(repo, "HEAD"):
+        raise Refused("conflict", "A worktree starts from a commit, and there is none yet. Make the first commit.")
+
+
 def _was_made(repo: Repository, name: str) -> bool:
-    return _has(repo, f"{_BRANCHES}{_PREFIX}/{name}") or os.path.exists(os.path.join(_place(repo, name), ".git"))
+    return has(repo, f"{BRANCHES}{_PREFIX}/{name}") or os.path.exists(os.path.join(place(repo, name), ".git"))
 
 
 def _check_new_branch(repo: Repository, branch: str) -> None:
-    if not _has(repo, "HEAD"):
-        raise Refused("conflict", "A worktree starts from a commit, and there is none yet. Make the first commit.")
-    if _run(repo, "check-ref-format", _BRANCHES + branch).returncode:
+    check_first_commit(repo)
+    if try_git(repo, "check-ref-format", BRANCHES + branch).returncode:
         advice = "Give the agent another name with `tieline agent rename`, or leave out --worktree."
         raise Refused("bad_argument", f"Git allows no branch named {branch}. {advice}")
-    if _has(repo, _BRANCHES + _PREFIX):
+    if has(repo, BRANCHES + _PREFIX):
         advice = f"Rename that with `git branch -m {_PREFIX} NAME`."
         raise Refused("conflict", f"Git cannot make {branch} while there is a branch named {_PREFIX}. {advice}")
 
 
-def _place(repo: Repository, agent: str) -> str:
+def place(repo: Repository, name: str) -> str:
     """Not in TIELINE_HOME, which people delete to start afresh."""
     main = repo.main_root
-    is_bare = _run(repo, "config", "--bool", "core.bare").stdout.strip() == b"true"
+    is_bare = try_git(repo, "config", "--bool", "core.bare").stdout.strip() == b"true"
     if is_bare and repo.git_dir and os.path.dirname(repo.git_dir) != main:
         main = repo.git_dir.removesuffix(".git")  # It has no main checkout.
     parent = os.path.expanduser(os.environ.get(FOLDER_VARIABLE, "").strip()) or os.path.dirname(main)
-    path = os.path.realpath(os.path.join(parent, os.path.basename(main) + ".worktrees", agent))
+    path = os.path.realpath(os.path.join(parent, os.path.basename(main) + ".worktrees", name))
     if path.startswith(os.path.join(repo.main_root, "")):
         raise Refused("bad_argument", f"{path} lies inside the repository. Set {FOLDER_VARIABLE} to a folder outside.")
     return path
 
 
-def _listed(repo: Repository) -> list[Worktree]:
+def listed(repo: Repository) -> list[Worktree]:
     """The main checkout comes first."""
     found = []
-    for line in _git(repo, "worktree", "list", "--porcelain").split("\n"):
+    for line in git(repo, "worktree", "list", "--porcelain").split("\n"):
         kind, _, value = line.partition(" ")
         if kind == "worktree":
             found.append(Worktree(os.path.realpath(value), None))
         elif kind == "branch":
-            found[-1].branch = value.removeprefix(_BRANCHES)
+            found[-1].branch = value.removeprefix(BRANCHES)
     return found
 
 
-def _has(repo: Repository, reference: str) -> bool:
-    return _run(repo, "rev-parse", "--verify", "--quiet", reference + "^{commit}").returncode == 0
+def has(repo: Repository, reference: str) -> bool:
+    return try_git(repo, "rev-parse", "--verify", "--quiet", reference + "^{commit}").returncode == 0
 
 
-def _git(repo: Repository, *words: str) -> str:
-    done = _run(repo, *words)
+def git(repo: Repository, *words: str) -> str:
+    done = try_git(repo, *words)
     if done.returncode:
         said = " ".join(done.stderr.decode(errors="replace").split())[-600:]
         advice = f"Fix that, or set {FOLDER_VARIABLE} to another folder for worktrees."
@@ -106,8 +124,8 @@ def _git(repo: Repository, *words: str) -> str:
     return os.fsdecode(done.stdout)
 
 
-def _run(repo: Repository, *words: str) -> subprocess.CompletedProcess[bytes]:
+def try_git(repo: Repository, *words: str) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(["git", "-C", repo.root, *words], stdin=subprocess.DEVNULL, capture_output=True)
     except FileNotFoundError:
-        raise Refused("not_found", "git is not on PATH. Install it, or leave out --worktree.") from None
+        raise Refused("not_found", "git is not on PATH. Install it, or do without worktrees.") from None

@@ -7,28 +7,20 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tieline.client.cancel import Cancel, Cancelled
 from tieline.client.transport import Transport, new_key
 from tieline.contract import wire
+from tieline.contract.refusals import Refused
 from tieline.contract.runs import KeepRun, Run, StopRunner, TakeRun
 from tieline.edge.runner import programs
 from tieline.edge.runner.link import Link
+from tieline.edge.runner.options import Options
 from tieline.edge.runner.worker import Worker
 
 _STOPPED = "its runner was stopped"
-
-
-@dataclass
-class Options:
-    seconds: float
-    """The time limit of one run."""
-    parallel: int = 1
-    starts_per_hour: int | None = None
-    board: bool = False
-    daily_cost: float | None = None
-    background: bool = False
+_TIDY_SECONDS = 600
 
 
 class Runner:
@@ -120,6 +112,7 @@ class Runner:
                 return
             if take is not poll:
                 self._say(f"{self._agent} is available: a message starts {program.name}. Ctrl-C stops this.")
+                threading.Thread(target=self._tidy, daemon=True).start()
             if taken.held_up and taken.held_up != held_up:
                 self._say(taken.held_up)
             held_up = taken.held_up
@@ -131,9 +124,16 @@ class Runner:
                 self._changed.wait_for(lambda: len(self._workers) < options.parallel or self._stopping.requested)
             take = poll
 
+    def _tidy(self) -> None:
+        while checkouts := self._options.checkouts:
+            with suppress(Refused, OSError):
+                for path in checkouts.remove_idle():
+                    self._say(f"Removed the idle worktree {path}, which held no work of its own.")
+            time.sleep(_TIDY_SECONDS)
+
     def _start(self, run: Run) -> None:
         """The run is confirmed before the next take, which would otherwise give it again."""
-        worker = Worker(self._link, run, self._agent, self._program, self._options.seconds, self._say)
+        worker = Worker(self._link, run, self._agent, self._program, self._options, self._say)
         if reason := self._link.call(KeepRun(run.id, timeout_seconds=0), self._stopping).stop:
             worker.launcher.stop(reason)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tieline.contract.mail import Message
 from tieline.contract.text import fenced, one_line
 from tieline.edge.adapters.base import may_attach
+from tieline.edge.runner.checkouts import Checkout
 from tieline.edge.runner.job import Job
 
 _SPEAKERS = {
@@ -47,6 +48,17 @@ def for_model(job: Job, *, remembers: bool) -> str:
         "decision that is your human's. After the last two, this conversation resumes when the answer comes."
     )
     return _written(job, advice, remembers, unless_it_mentions)
+
+
+def about_worktree(checkout: Checkout) -> str:
+    where = f"on the branch {one_line(checkout.branch)}" if checkout.branch else "with a detached HEAD"
+    earlier = (
+        "" if checkout.is_new else " It is as an earlier run left it, so look at `git status` and `git log` first."
+    )
+    return (
+        f"You are in a git worktree of your own, {where}.{earlier} Commit what you change, and stay on that branch: "
+        "others see only what is committed. Nothing is merged for you."
+    )
 
 
 def _written(job: Job, advice: str, remembers: bool, body: Body) -> str:

@@ -9,29 +9,35 @@ from contextlib import suppress
 from tieline.client.cancel import Cancel, Cancelled
 from tieline.contract.command import Command
 from tieline.contract.refusals import Refused
-from tieline.contract.runs import EndRun, KeepRun, Run, shortened
+from tieline.contract.runs import EndRun, KeepRun, ReportRun, Run, shortened
 from tieline.contract.sessions import Done
 from tieline.contract.text import duration, one_line
-from tieline.edge import adapters
-from tieline.edge.runner import programs
+from tieline.edge import adapters, branch, home
+from tieline.edge.runner import programs, prompt
+from tieline.edge.runner.checkouts import Checkouts
 from tieline.edge.runner.job import Job, Result
 from tieline.edge.runner.link import Link
+from tieline.edge.runner.options import Options
 from tieline.edge.runner.output import Output
 from tieline.edge.runner.process import Launcher
 from tieline.edge.runner.redaction import Redactor
 
 DETAIL_CHARS = 1_500
 _REASON_CHARS = 400
+_UNCOMMITTED = "(The run left changes in its worktree that are not committed to its branch.)"
 
 
 class Worker:
     def __init__(
-        self, link: Link, run: Run, agent: str, program: programs.Command, seconds: float, say: Callable[[str], None]
+        self, link: Link, run: Run, agent: str, program: programs.Command, options: Options, say: Callable[[str], None]
     ) -> None:
         self._link, self._run, self._agent, self._program, self._say = link, run, agent, program, say
-        environment = self._environment()
-        self.launcher = Launcher(environment, seconds)
-        self._redactor = Redactor(environment, link.transport.front_headers.values())
+        self._checkouts = options.checkouts
+        self._variables = self._environment()
+        """Of every process that the launcher starts from now on."""
+        self._branch: str | None = None
+        self.launcher = Launcher(self._variables, options.seconds)
+        self._redactor = Redactor(self._variables, link.transport.front_headers.values())
         self._leaving = Cancel()
 
     def leave(self, reason: str) -> None:
@@ -47,11 +53,11 @@ class Worker:
         try:
             try:
                 job = Job(run, self._agent, self.launcher, os.getcwd(), output.write, output.listen, output.count)
-                result = self._program.perform(job)
+                result = self._in_worktree(job, self._checkouts) if self._checkouts else self._program.perform(job)
             except (OSError, Refused) as error:
                 result = Result(fault=f"{name} could not be started", detail=str(error))
             report = self._report(result)
-            report.usage = result.usage or output.usage
+            report.usage, report.branch = result.usage or output.usage, self._branch
             self._say(f"r{run.id} after {duration(time.monotonic() - started)}: {_ending(report)}")
             for piece in output.close():
                 with suppress(Refused):
@@ -60,11 +66,31 @@ class Worker:
         finally:
             over.request()
 
+    def _in_worktree(self, job: Job, checkouts: Checkouts) -> Result:
+        run = self._run
+        with checkouts.for_work(run.message.thread_id or run.answers, lambda: self.launcher.stopped_for) as checkout:
+            job.folder = self.launcher.folder = checkout.folder
+            job.about_folder, job.git_folders = prompt.about_worktree(checkout), checkouts.git_folders(checkout)
+            self._variables.pop("TIELINE_REPOSITORY", None)
+            self._variables |= {"PWD": checkout.folder, "TIELINE_HOME": home.folder()}
+            job.write(f"In the worktree {checkout.path}, on {checkout.branch or 'no branch'}.\n")
+            if checkout.branch:
+                self._branch = checkout.branch
+                self._send(ReportRun(run.id, branch=checkout.branch))
+            result = self._program.perform(job)
+            if checkout.branch:
+                self._branch = branch.of(checkout.path) or checkout.branch
+                if checkouts.has_changes(checkout.path):
+                    job.write(f"\nChanges that are not committed remain in {checkout.path}.\n")
+                    result.output = result.output.strip() and f"{result.output.rstrip()}\n\n{_UNCOMMITTED}"
+            return result
+
     def _report(self, result: Result) -> EndRun:
         cleaned, stopped_for = self._redactor.cleaned, self.launcher.stopped_for
         report = EndRun(self._run.id, refused=[one_line(cleaned(each), 1_000) for each in result.refused[:1_000]])
         if not result.fault:
-            report.output = shortened(cleaned(result.output).strip(), self._run.max_chars)
+            for_the_branch = len(self._branch) + 10 if self._branch else 0
+            report.output = shortened(cleaned(result.output).strip(), max(1, self._run.max_chars - for_the_branch))
         elif stopped_for:
             report.error = cleaned(f"{stopped_for.rstrip('.')}.")
         elif result.later:

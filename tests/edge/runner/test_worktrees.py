@@ -1,0 +1,201 @@
+"""A run's worktree: where it is made, when it is used again, and when it goes."""
+
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support import needs
+from tests.support.callers import later
+from tests.support.runners import ask, outcome
+from tests.support.workspace import DEADLINE
+from tieline.contract.limits import DAY, HOUR
+from tieline.contract.refusals import Refused
+from tieline.edge.runner.checkouts import Checkouts, repository_here
+
+
+def git(folder, *words):
+    done = subprocess.run(["git", "-C", folder, *words], capture_output=True, text=True, check=True)
+    return done.stdout.strip()
+
+
+def commit(machine, folder, name, text="x"):
+    path = Path(folder, name)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    machine.git("add", name, cwd=folder)
+    machine.git("commit", "-qm", name, cwd=folder)
+
+
+@pytest.fixture
+def checkouts(machine, monkeypatch):
+    commit(machine, machine.repo, ".gitignore", "out/\n")
+    monkeypatch.chdir(machine.repo)
+    for name in ("HOME", "USERPROFILE", "TIELINE_HOME"):
+        monkeypatch.setenv(name, str(machine.data))
+    return Checkouts(repository_here(), "backend")
+
+
+def visit(checkouts, key):
+    with checkouts.for_work(key, lambda: True) as checkout:
+        return checkout
+
+
+def review(checkouts, branch):
+    with checkouts.for_review("B-1", branch, lambda: True) as checkout:
+        return checkout
+
+
+def leave_idle(seconds, *checkouts):
+    for each in checkouts:
+        os.utime(Path(each.path, ".git"), (time.time() - seconds,) * 2)
+
+
+def test_a_thread_keeps_its_worktree_through_a_restart_and_the_answer_names_the_branch(hub, codex, machine, tmp_path):
+    script = """
+        prompt = sys.stdin.read()
+        print(os.getcwd(), sorted(os.listdir()), "as an earlier run left it" in prompt, sep="|", end="|")
+        if "by yourself" in prompt:
+            tieline("reply", os.environ["TIELINE_MESSAGE"], f"I see {len(os.listdir())} files.")
+        pathlib.Path("draft").touch()
+    """
+    commit(machine, machine.repo, "README")
+    runner = machine.runner(hub, script, "--worktrees")
+    first = codex.ask("backend", "Begin", timeout_seconds=60)
+    tree = tmp_path.resolve() / "shop.worktrees" / "tieline-runs" / "backend" / first.thread
+    assert f"{tree}|['.git', 'README']|False|" in first and "not committed" in first
+    assert f"\nBranch: tieline-runs/backend/{first.thread}\n" in first
+    assert git(tree, "branch", "--show-current") == f"tieline-runs/backend/{first.thread}"
+
+    runner.terminate()
+    runner.wait(DEADLINE)
+    machine.runner(hub, script, "--worktrees")
+    assert f"{tree}|['.git', 'README', 'draft']|True|" in outcome(ask(codex, "Go on", thread=first.thread))[1]
+    other = ask(codex, "Answer by yourself")
+    assert outcome(other) == ("completed", f"I see 2 files.\n\nBranch: tieline-runs/backend/{other['thread_id']}")
+    assert not (machine.repo / "draft").exists()
+
+
+def test_a_folder_that_cannot_have_worktrees_is_refused_at_the_start(machine):
+    def refusal(**options):
+        return machine.run("runner", "--agent", "a", "--worktrees", "--", "git", code=1, **options).stderr
+
+    assert "Make the first commit" in refusal()
+    assert "in no git checkout" in refusal(cwd=machine.home)
+    commit(machine, machine.repo, "README")
+    assert "inside the repository" in refusal(env={"TIELINE_WORKTREES": machine.repo / "trees"})
+    machine.git("branch", "tieline-runs")
+    assert "git branch -m tieline-runs" in refusal()
+    assert not machine.data.exists()
+
+
+def test_many_are_made_at_once_and_no_name_from_the_hub_leaves_the_folder(checkouts, machine):
+    machine.git("branch", "tieline/backend")
+    keys = ["t1", "B-k3f9", "../../shop", "--force", "a b", "a-b", "", "nul", "x.lock", "é" * 300]
+    made = [each.result() for each in [later(visit, checkouts, key) for key in keys]]
+    assert len({each.path for each in made}) == len(keys)
+    assert {Path(each.path).parent.name for each in made} == {"backend"}
+    assert [git(each.path, "branch", "--show-current") for each in made] == [each.branch for each in made]
+
+
+def test_two_runs_are_never_in_one_worktree(checkouts):
+    with checkouts.for_work("t1", lambda: False):
+        with pytest.raises(Refused, match="still holds"):
+            visit(checkouts, "t1")
+        second = later(lambda: checkouts.for_work("t1", lambda: False).__enter__())
+    assert second.result().branch == "tieline-runs/backend/t1"
+
+
+def test_a_run_starts_in_the_runners_subfolder(checkouts, machine, monkeypatch):
+    commit(machine, machine.repo, "api/main.py")
+    monkeypatch.chdir(machine.repo / "api")
+    assert os.listdir(visit(Checkouts(repository_here(), "backend"), "t1").folder) == ["main.py"]
+
+
+def test_a_deleted_folder_comes_back_with_its_commits_unless_its_branch_is_checked_out_elsewhere(checkouts, machine):
+    tree = visit(checkouts, "t1")
+    commit(machine, tree.path, "work")
+    shutil.rmtree(tree.path)
+    assert not visit(checkouts, "t1").is_new and Path(tree.path, "work").exists()
+
+    machine.git("worktree", "remove", tree.path)
+    machine.git("switch", "-q", tree.branch)
+    with pytest.raises(Refused, match=r"is checked out in .*shop\. Switch"):
+        visit(checkouts, "t1")
+
+    stray = Path(tree.path).with_name("t2")
+    stray.mkdir()
+    (stray / "mine").touch()
+    with pytest.raises(Refused, match="in the way"):
+        visit(checkouts, "t2")
+    assert os.listdir(stray) == ["mine"]
+
+
+def test_only_an_idle_worktree_with_no_work_of_its_own_is_removed(checkouts, machine):
+    names = ["unused", "merged", "recent", "busy", "edited", "untracked", "unmerged", "detached", "hidden", "ignored"]
+    trees = {name: visit(checkouts, name) for name in names}
+    path = {name: Path(each.path) for name, each in trees.items()}
+    machine.git("config", "status.showUntrackedFiles", "no")
+    commit(machine, path["merged"], "done")
+    machine.git("merge", "-q", trees["merged"].branch)
+    (path["edited"] / ".gitignore").write_text("changed")
+    (path["untracked"] / "new").touch()
+    commit(machine, path["unmerged"], "work")
+    machine.git("switch", "-q", "--detach", cwd=path["detached"])
+    commit(machine, path["detached"], "on-no-branch")
+    machine.git("update-index", "--assume-unchanged", ".gitignore", cwd=path["hidden"])
+    (path["hidden"] / ".gitignore").write_text("changed")
+    (path["ignored"] / "out").mkdir()
+    (path["ignored"] / "out" / "report").touch()
+
+    def removed_after(seconds):
+        with checkouts.for_work("busy", lambda: False):
+            leave_idle(seconds, *(each for name, each in trees.items() if name != "recent" and path[name].exists()))
+            return {Path(each).name for each in checkouts.remove_idle()}
+
+    assert removed_after(2 * HOUR) == {"unused", "merged"}
+    assert removed_after(8 * DAY) == {"ignored"}
+    kept = set(names) - {"unused", "merged", "ignored"}
+    assert set(os.listdir(path["busy"].parent)) == kept
+    assert set(git(machine.repo, "branch", "--format=%(refname:lstrip=4)", "--list", "tieline-runs/*").split()) == kept
+    assert visit(checkouts, "merged").is_new and (path["merged"] / "done").exists()
+
+
+def test_a_review_sees_the_latest_commit_of_a_branch_that_its_author_has_checked_out(checkouts, machine):
+    built = visit(checkouts, "B-1")
+    commit(machine, built.path, "work", "first")
+    first = review(checkouts, built.branch)
+    assert (first.shows, first.branch, Path(first.path, "work").read_text()) == (built.branch, None, "first")
+    assert review(checkouts, built.branch).path == first.path
+
+    commit(machine, built.path, "work", "second")
+    second = review(checkouts, built.branch)
+    assert Path(second.path, "work").read_text() == "second"
+    commit(machine, second.path, "a-reviewers-fix")
+    leave_idle(2 * HOUR, built, first, second)
+    assert checkouts.remove_idle() == [first.path]
+
+
+def test_a_review_checks_out_only_a_local_branch_that_leaves_the_clients_config_alone(checkouts, machine):
+    built = visit(checkouts, "B-1")
+    commit(machine, built.path, "work")
+    machine.git("update-ref", "refs/remotes/origin/theirs", built.branch)
+    machine.git("tag", "a-tag", built.branch)
+    commit(machine, built.path, ".claude/settings.json", "{}")
+    for name in (built.branch, f"{built.branch}~1", "origin/theirs", "a-tag", "--orphan", "tieline-runs/*", None):
+        checkout = review(checkouts, name)
+        assert checkout.shows is None and sorted(os.listdir(checkout.path)) == [".git", ".gitignore"]
+
+
+@needs.posix
+def test_a_worktree_that_points_at_another_git_directory_is_kept_and_runs_nothing(checkouts, machine, tmp_path):
+    tree, other = visit(checkouts, "t1"), tmp_path / "other.git"
+    shutil.copytree(machine.repo / ".git", other)
+    machine.git("config", "--file", other / "config", "core.fsmonitor", f"touch {tmp_path / 'ran'}; :")
+    (machine.repo / ".git" / "worktrees" / "t1" / "commondir").write_text(str(other))
+    leave_idle(2 * HOUR, tree)
+    assert checkouts.has_changes(tree.path) and not checkouts.remove_idle()
+    assert not (tmp_path / "ran").exists()
