@@ -27,6 +27,7 @@ def fails(words):
 
 
 RETRY = {"type": "system", "subtype": "api_retry", "error": "rate_limit", "error_status": 429}
+RECONNECTING = {"type": "error", "message": "Reconnecting... waiting for network (Connection failed: error sending)"}
 GAVE_UP = {"type": "result", "is_error": True, "result": MENTION}
 
 
@@ -40,6 +41,8 @@ GAVE_UP = {"type": "result", "is_error": True, "result": MENTION}
         ("codex", [{"type": "item.completed", "item": {"type": "agent_message", "text": MENTION}}], False),
         ("codex", [fails(f"unexpected status 404 Not Found: {MENTION}")], False),
         ("codex", [{"type": "error", "message": MENTION}, fails("The context window is full")], False),
+        ("codex", [RECONNECTING], True),
+        ("codex", [RECONNECTING, {"type": "item.started", "item": {"type": "command_execution"}}], False),
         ("codex", [fails("exceeded retry limit, last status: 429 Too Many Requests")], True),
         ("codex", [fails("Quota exceeded. Check your plan and billing details.")], True),
         ("codex", [fails("Selected model is at capacity. Please try a different model.")], True),

@@ -283,6 +283,9 @@ def test_on_the_local_hub_a_runner_needs_only_a_name(workspace):
         (["--client", "claude", "--", "echo"], 2, "not both"),
         (["--agent", "backend", "--", "echo hello"], 1, "No shell is used"),
         (["--time-limit", "0", "--", "echo"], 2, "more than 0"),
+        (["--parallel", "0", "--", "echo"], 2, "1<=x<=32"),
+        (["--daily-cost", "7,50", "--", "echo"], 2, "such as 20 or 7.50"),
+        (["--client", "claude", "--retry-on-exit", "75"], 2, "is for a command"),
     ],
 )
 def test_wrong_usage_says_what_to_do(machine, arguments, code, advice):

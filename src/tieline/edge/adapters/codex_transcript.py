@@ -24,7 +24,7 @@ _STATUS = "(?:unexpected status|exceeded retry limit, last status:) "
 _NOT_THE_JOBS = {
     LIMIT: rf"{_STATUS}429\b|You.ve hit your usage limit|Quota exceeded|(?i:rate limit exceeded)",
     OVERLOAD: rf"{_STATUS}5\d\d\b|We.re currently experiencing high demand|Selected model is at capacity"
-    "|stream disconnected before completion|Connection failed",
+    r"|stream disconnected before completion|Connection failed|Reconnecting\.\.\.",
     SIGN_IN: rf"{_STATUS}401\b|Your access token could not be refreshed",
 }
 _TRY_AGAIN_AT = re.compile(r"(?i)try again at (?:(\w{3} \d\d?)\w\w(, \d{4}) )?(\d\d?:\d\d [AP]M)")
@@ -43,6 +43,7 @@ class CodexTranscript(Transcript):
             case {"type": "thread.started"}:
                 self.conversation = text_of(event, "thread_id")
             case {"type": "item.started" | "item.completed", "item": dict(item)}:
+                self.later = None
                 return self._item(item, event["type"] == "item.completed")
             case {"type": "turn.failed" | "error"}:
                 before = self.error
