@@ -1,5 +1,6 @@
 """Who is calling."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tieline.contract.mail import Identity
@@ -7,6 +8,10 @@ from tieline.contract.refusals import Refused
 from tieline.core.budget import Budget
 from tieline.store.rows import AgentRow, ProjectRow, SessionRow
 from tieline.store.scopes import LockScope
+from tieline.store.transaction import Transaction
+
+Precondition = Callable[[Transaction, "Caller"], None]
+"""Refuses a write if what its caller saw no longer holds."""
 
 
 @dataclass(slots=True)
@@ -63,6 +68,7 @@ class Caller:
     offered: bool = False
     read_mail: bool = False
     """The result is itself the unseen mail, so the news adds none."""
+    precondition: Precondition | None = None
 
     @property
     def human(self) -> bool:

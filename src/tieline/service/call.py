@@ -8,7 +8,7 @@ from typing import Any
 from tieline.contract.mail import News
 from tieline.contract.refusals import Refused
 from tieline.core.budget import Sizes
-from tieline.core.caller import Origin
+from tieline.core.caller import Origin, Precondition
 from tieline.core.delivery import offers
 from tieline.core.identity import Grant
 
@@ -43,6 +43,7 @@ class Call:
     cancel_topic: str | None = None
     session_id: str | None = None
     offered: bool = False
+    precondition: Precondition | None = None
 
     @property
     def offer(self) -> str:

@@ -215,6 +215,7 @@ class Hub:
         def job(tx: Transaction) -> Outcome:
             caller = identity.identify(tx, call.origin, Budget(call.max_bytes, call.sizes), call.offer)
             caller.key, caller.keyed, caller.pushed = call.key, call.keyed, call.pushed
+            caller.precondition = call.precondition
             if call.confirms:
                 offers.settle(tx, caller.agent.id, call.confirms, handed_over=True)
             lifecycle.attach(tx, caller, call.origin, session)

@@ -22,7 +22,13 @@ Step = Callable[[Transaction, Caller], Any]
 
 def once(command: Command[Any], step: Step) -> Step:
     """The step that writes for `command`. A retry under the same idempotency key gets its first result."""
-    return lambda tx, caller: idempotency.once(tx, caller, command, lambda tx, caller, _: step(tx, caller))
+
+    def first_time(tx: Transaction, caller: Caller, _: object) -> Any:
+        if caller.precondition:
+            caller.precondition(tx, caller)
+        return step(tx, caller)
+
+    return lambda tx, caller: idempotency.once(tx, caller, command, first_time)
 
 
 class Effect(Enum):

@@ -35,7 +35,7 @@ _AGENTS_OF = select(agents.c.id).where(agents.c.user_id == bindparam("user"))
 
 def who_am_i(tx: Transaction, caller: Caller, command: WhoAmI) -> Profile:
     mine = directory.projects_of(tx, caller.agent.user_id)
-    shown, former = [_shown(tx, caller, each) for each in mine], directory.former_names_of(tx, caller.agent.id)
+    shown, former = [info_of(tx, caller, each) for each in mine], directory.former_names_of(tx, caller.agent.id)
     return Profile(caller.identity(), shown, caller.agent.paused, __version__, former)
 
 
@@ -85,7 +85,7 @@ def ensure_project(tx: Transaction, caller: Caller, command: EnsureProject) -> P
     tx.lock(LockScope.hub())
     me, identity = caller.agent.user_id, ids.short_key(command.identity) if command.identity else None
     if command.exact or not identity:
-        return _shown(tx, caller, open_project(tx, caller, command.name, me, identity))
+        return info_of(tx, caller, open_project(tx, caller, command.name, me, identity))
     keys = [*map(ids.short_key, command.former_identities[:2]), identity]
     if known := next(filter(None, (tx.one(_IDENTIFIED, identity=key) for key in keys)), None):
         if not caller.agent.admin and not is_member(tx, known.id, me):
@@ -93,13 +93,13 @@ def ensure_project(tx: Transaction, caller: Caller, command: EnsureProject) -> P
                 "forbidden",
                 "You are not a member of this repository's project. Ask for an invitation, or use --project.",
             )
-        return _shown(tx, caller, open_project(tx, caller, known.name, me))
+        return info_of(tx, caller, open_project(tx, caller, known.name, me))
     base = name = _as_name(command.name)
     number = 1
     while project_named(tx, name):
         number += 1
         name = f"{base}-{number}"
-    return _shown(tx, caller, open_project(tx, caller, name, me, identity))
+    return info_of(tx, caller, open_project(tx, caller, name, me, identity))
 
 
 def _as_name(folder: str) -> str:
@@ -131,7 +131,7 @@ def set_project(tx: Transaction, caller: Caller, command: SetProject) -> Project
         changes["lead_id"] = lead.id
     if changes := {name: value for name, value in changes.items() if value is not None}:
         tx.update(projects, project.id, **changes)
-    return _shown(tx, caller, directory.project(tx, project.id))
+    return info_of(tx, caller, directory.project(tx, project.id))
 
 
 def set_agent(tx: Transaction, caller: Caller, command: SetAgent) -> AgentSettings:
@@ -150,7 +150,7 @@ def pause(tx: Transaction, caller: Caller, command: Pause) -> Paused:
     return Paused(command.paused)
 
 
-def _shown(tx: Transaction, caller: Caller, project: ProjectRow) -> ProjectInfo:
+def info_of(tx: Transaction, caller: Caller, project: ProjectRow) -> ProjectInfo:
     lead = directory.lead(tx, project)
     name = lead.name if lead else None
     if lead and lead.user_id != caller.agent.user_id and len(directory.named(tx, project.id, lead.name)) > 1:

@@ -41,10 +41,7 @@ def undo(tx: Transaction, caller: Caller, command: Undo) -> Changed:
     claims.lapse_overdue(tx, project.id)
     if command.key and ids.number("m", command.key) is not None:
         raise Refused("bad_argument", "Messages are not items and are never undone. Send a correction instead.")
-    if command.key and command.key.strip():
-        event = tx.one(_LAST_ON_ITEM, session=caller.session_id, item=items.need(tx, caller, command.key).id)
-    else:
-        event = tx.one(_LAST_ANYWHERE, session=caller.session_id, agent=caller.agent.id, project=project.id)
+    event = last_change(tx, caller, command.key)
     if event is None:
         raise Refused("not_found", "This session has no board change to undo there. Edit the item instead.")
     steps = _whole_plan(tx, event) if not (command.key or "").strip() else [event]
@@ -66,6 +63,13 @@ def undo(tx: Transaction, caller: Caller, command: Undo) -> Changed:
     if caller.agent.id in (item.assignee_id, item.reviewer_id) or unblocked:
         result.up_next = taking.up_next(tx, caller) if item.holder_session != caller.session_id else None
     return result
+
+
+def last_change(tx: Transaction, caller: Caller, key: str | None) -> ItemEventRow | None:
+    """The step that `Undo` with this key would take back."""
+    if key and key.strip():
+        return tx.one(_LAST_ON_ITEM, session=caller.session_id, item=items.need(tx, caller, key).id)
+    return tx.one(_LAST_ANYWHERE, session=caller.session_id, agent=caller.agent.id, project=caller.need_project().id)
 
 
 def _whole_plan(tx: Transaction, event: ItemEventRow) -> list[ItemEventRow]:

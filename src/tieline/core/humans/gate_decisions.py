@@ -26,6 +26,11 @@ def list_gate(tx: Transaction, caller: Caller, command: ListGate) -> Connections
     return Connections([_shown(tx, terms) for terms in tx.all(_MINE, owner=caller.agent.user_id)])
 
 
+def connection_with(tx: Transaction, caller: Caller, user: str) -> Connection | None:
+    terms = admission.connection(tx, caller.agent.user_id, _peer(tx, caller, user).id)
+    return _shown(tx, terms) if terms else None
+
+
 def approve(tx: Transaction, caller: Caller, command: ApproveGate) -> Connection:
     me, peer = caller.agent.user_id, _peer(tx, caller, command.user)
     terms = admission.set_state(tx, me, peer.id, "approved")

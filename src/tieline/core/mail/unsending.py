@@ -110,6 +110,12 @@ def unsend(tx: Transaction, caller: Caller, command: Unsend) -> Unsent:
     return Unsent(f"m{number}", *(caller.budget.take(dict.fromkeys(names), room) for names in (withdrawn, seen)))
 
 
+def is_unsent(tx: Transaction, caller: Caller, message_id: str) -> bool:
+    """Of a message that the caller sent and that is still stored, as one is that had been seen."""
+    message = tx.one(_SENT, id=ids.message_number(message_id), agent=caller.agent.id)
+    return message is not None and message.cancelled
+
+
 def _cancel(tx: Transaction, caller: Caller, message: MessageRow, copy: DeliveryRow, reader: AgentRow) -> None:
     done = {"state": "seen", "owed": "cancelled", "offer": None, "digest": None, "deadline": None, "unpin_at": None}
     tx.update(deliveries, copy.id, **done, changed_at=tx.now)

@@ -1,6 +1,25 @@
-"""`POST /console/do/<route>`: a form becomes the command of that route, so the console has no rules of its own."""
+"""`POST /console/do/<route>`: a form becomes the command of that route, so the console has no rules of its own.
 
-from dataclasses import dataclass
+To add a form: write it with `ui.action` (parts.html), list its command in `COMMANDS`, word its result in reports.py,
+and give it a row in tests/browser/forms.py. It then keeps three rules.
+
+**It happens once, on the state that the person saw.** forms.js ignores a double click's second half, and repeats the
+idempotency key while an attempt's fate is unknown, so the command's operation must be `WRITES_ONCE`. If the rule does
+not itself refuse a stale tab, give `ui.action` the facts that the page showed, as in `seen={"status": item.status}`,
+and name in facts.py a function that reads them again. They are compared in the command's own transaction. A difference
+is refused as `stale_version` and told, and the form then catches up. With `changes_only=true` a form sends only the
+fields that were changed, and leaves out the `seen` facts that are named after the others.
+
+**What was typed is sent or kept.** drafts.js keeps it in the tab's storage until the hub has taken it, with the hidden
+fields as they were when the typing began. It is kept under the form's route, id and `fixed` values, or its `subject`.
+A field of type `password` is never stored. A field with `data-keep` stays as it is through updates and after sending.
+Put a text and the buttons that it goes with into one form. A button may have its own `formaction` and `data-confirm`,
+and Ctrl+Enter presses the one with `data-default`.
+
+**The page claims only what happened.** It changes only by being fetched again, and reports.py words the hub's result.
+refusals.py words a refusal for a person: it leaves out advice about tools and commands, and its table rewords the rest.
+"""
+
 from typing import Any
 
 from fastapi import Request, Response
@@ -9,58 +28,31 @@ from tieline.contract import accounts, board, gate, humans, mail, teams
 from tieline.contract.codec import read_command, to_json
 from tieline.contract.command import Command
 from tieline.contract.refusals import Refused
-from tieline.contract.text import plural
 from tieline.core import ids
-from tieline.server.console import access, pages
+from tieline.server.console import access, facts, pages, refusals, reports, seen
+from tieline.server.console.reports import Report
 from tieline.server.http.exchange import exchange_of
+from tieline.service.call import Call
 from tieline.service.hub import Hub
 
-_COMMANDS: list[type[Command[Any]]] = [
+COMMANDS: list[type[Command[Any]]] = [
     *(mail.Send, mail.Unsend, humans.Answer),
     *(board.Add, board.Edit, board.Claim, board.Undo),
     *(gate.ApproveGate, gate.BlockGate, gate.SetGate),
     *(accounts.Pause, accounts.SetAgent, accounts.SetProject, accounts.CreateToken, accounts.RevokeToken),
     *(teams.Invite, teams.CancelInvitation, teams.AddMember, teams.RemoveMember),
 ]
-_BY_ROUTE = {each.route: each for each in _COMMANDS}
+_BY_ROUTE = {each.route: each for each in COMMANDS}
 
 _EMPTIED = {"body": "", "depends_on": "none", "per_day": "0", "max_chars": "0"}
 """What a field means when it is left empty. Any other is then left out."""
-
-_OUTLOOKS = {
-    "working": "is working",
-    "waiting": "is waiting",
-    "waking": "is being woken",
-    "idle": "is idle, and sees it on its next turn",
-    "available": "will be started",
-    "offline": "is offline, so it is queued",
-    "held": "has to approve it first",
-}
-_ASSUMED_OUTLOOKS = _OUTLOOKS | {
-    "working": "is likely working, and sees it on its next call",
-    "waking": "is busy or being woken",
-    "idle": "is likely idle, and sees it on its next call",
-}
-
-
-@dataclass
-class Report:
-    """What the page tells the person."""
-
-    message: str
-    secret: str | None = None
-    """Shown once, to be copied."""
-    undo: str | None = None
-    """The key of an item whose change can be taken back."""
-    code: str | None = None
-    """Of a refusal."""
 
 
 async def act(hub: Hub, request: Request) -> Response:
     try:
         status, report = 200, await _carry_out(hub, request)
     except Refused as refusal:
-        status, report = refusal.status, Report(refusal.message, code=refusal.code)
+        status, report = refusal.status, Report(refusals.for_person(refusal), code=refusal.code)
     if "application/json" in request.headers.get("accept", ""):
         return Response(to_json(report).encode(errors="replace"), status, pages.HEADERS, "application/json")
     text = report.message + (f" `{report.secret}`" if report.secret else "")
@@ -73,60 +65,25 @@ async def _carry_out(hub: Hub, request: Request) -> Report:
     kind = _BY_ROUTE.get(request.path_params["route"])
     if kind is None:
         raise Refused("not_found", "The console has no such action. Reload the page.")
-    call = who.call(fields.pop("in_project", None))
+    project, saw = fields.pop("in_project", None), seen.parse(fields.pop("seen", ""))
+    call = who.call(project)
     call.base_url = exchange_of(request).base_url
     if key := request.headers.get("idempotency-key"):
         call.key, call.keyed, call.origin.credential = ids.short_key(key), True, who.secret
     given = {name: value.replace("\r\n", "\n") or _EMPTIED.get(name) for name, value in fields.items()}
     command = read_command(kind, given, hub.settings.limits)
-    return _report(command, (await hub.call(call, command)).unwrap())
+    if saw:
+        call.precondition = lambda tx, caller: seen.check(saw, facts.of(tx, caller, command))
+    report = reports.of(command, (await hub.call(call, command)).unwrap())
+    if report.undo:
+        await _offer_undo(hub, who.call(project), report)
+    return report
 
 
-def _report(command: Command[Any], result: Any) -> Report:
-    match result:
-        case mail.Sent():
-            return Report(_sent(result))
-        case mail.Unsent():
-            told = f" {', '.join(result.already_seen)} had seen it, and is told." if result.already_seen else ""
-            return Report(f"Took back {result.id}.{told}")
-        case humans.Answered():
-            return Report(_sent(result.sent) if result.sent else result.summary)
-        case board.Changed():
-            undoable = not isinstance(command, board.Undo) and not result.unchanged
-            late = [
-                f"{each.to} {_OUTLOOKS[each.outlook]}."
-                for each in result.outlooks
-                if each.outlook in ("idle", "offline")
-            ]
-            text = " ".join([f"{result.item.key}: {result.summary}.", *result.warnings, *late])
-            return Report(text, undo=result.item.key if undoable else None)
-        case gate.Connection():
-            done = {gate.ApproveGate: "Approved", gate.BlockGate: "Blocked"}.get(type(command), "Saved the terms for")
-            released = f" Delivered {plural(result.released, 'held message')}." if result.released else ""
-            return Report(f"{done} @{result.user}.{released}")
-        case accounts.Paused():
-            return Report("Waking and starting are paused." if result.paused else "Waking and starting are on again.")
-        case accounts.NewToken():
-            return Report(f"The token for {result.info.agent or result.info.user}", secret=result.token)
-        case accounts.TokenInfo():
-            return Report(f"Revoked {result.id}.")
-        case teams.NewInvitation():
-            becomes = ", who is on this hub already: whoever runs it becomes them" if result.existing_user else ""
-            return Report(f"The command for {result.info.user}{becomes}", secret=f"tieline join '{result.link}'")
-        case teams.Invitation():
-            return Report(f"Cancelled the invitation for {result.user}.")
-        case teams.Member():
-            return Report(f"{result.user} is a member of {result.project}.")
-        case teams.Removed():
-            return Report(f"Removed {result.user} from {', '.join(result.projects)}.")
-    return Report("Saved.")
-
-
-def _sent(sent: mail.Sent) -> str:
-    if not sent.recipients:
-        return "No session is live, so nobody got it."
-    if len(sent.recipients) > 1:
-        return f"Sent to {plural(len(sent.recipients), 'recipient')}."
-    only = sent.recipients[0]
-    outlook = (_ASSUMED_OUTLOOKS if only.assumed else _OUTLOOKS).get(only.outlook)
-    return f"Sent. {only.to} {outlook}." if outlook else f"Sent to {only.to}."
+async def _offer_undo(hub: Hub, call: Call, report: Report) -> None:
+    """The change is made, so whatever goes wrong here costs only the offer."""
+    try:
+        change = await hub.run_as("console/page", call, lambda tx, caller: facts.last_change(tx, caller, report.undo))
+    except Refused:
+        change = None
+    report.undo, report.seen = (report.undo, seen.field({"change": change.id})) if change else (None, None)

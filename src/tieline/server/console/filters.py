@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 
 from tieline.contract.text import one_line, plural
 from tieline.core import ids
-from tieline.server.console import markdown
+from tieline.server.console import markdown, seen
 
 _TONES = ("teal", "info", "plum", "warn", "good")
 
@@ -44,6 +44,11 @@ def setup_command(hub_url: str) -> str:
     return "tieline setup" if is_local else f"tieline setup --url {hub_url}"
 
 
+def subject(fixed: dict[str, Any], route: str, form_id: str) -> str:
+    """What a form is about, under which its draft is kept. An item is the same at each of its versions."""
+    return " ".join([route, form_id, *(re.sub(r"@\d+$", "", str(value or "")) for value in fixed.values())])
+
+
 def _bare(name: str) -> str:
     """`claude` for `sara's claude@api`."""
     return name.lstrip("@").partition("@")[0].rpartition(" ")[2]
@@ -56,7 +61,9 @@ FILTERS: dict[str, Any] = {
     "one_line": one_line,
     "plural": plural,
     "preview": preview,
+    "seen": seen.field,
     "setup_command": setup_command,
+    "subject": subject,
     "ticks": ticks,
     "tone": tone,
 }

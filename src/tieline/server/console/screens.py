@@ -20,7 +20,7 @@ from tieline.core.console import history, sight, threads
 from tieline.core.console.board import lane
 from tieline.core.console.now import addresses_of, overview
 from tieline.core.files.access import named_in
-from tieline.server.console import access, graph
+from tieline.server.console import access, facts, graph
 from tieline.server.console.shell import Shell
 from tieline.server.http.download import download
 from tieline.service.hub import Hub
@@ -130,7 +130,7 @@ async def board(shell: Shell) -> Response:
         else:
             names = [name for name in COLUMNS if name in ALWAYS_SHOWN or whole.states[name]]
             lanes = [lane(tx, caller, name, query, 0, CARDS) for name in names]
-        return {"lanes": lanes, "board": whole}
+        return {"lanes": lanes, "board": whole, "change": facts.last_change(tx, caller)}
 
     seen = await shell.read(look, project)
     paging = (offset, CARDS_OF_ONE_COLUMN, seen["lanes"][0].total)

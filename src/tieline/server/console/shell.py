@@ -18,7 +18,7 @@ from tieline.core import directory
 from tieline.core.accounts import projects
 from tieline.core.caller import Caller
 from tieline.core.console import status as person_status
-from tieline.server.console import access, pages
+from tieline.server.console import access, pages, refusals
 from tieline.server.console.access import Visitor
 from tieline.server.http.exchange import exchange_of
 from tieline.service.hub import Hub
@@ -102,7 +102,7 @@ def page(show: Callable[[Shell], Awaitable[Response]]) -> Callable[[Hub, Request
             shell.project = wanted or None
             return await show(shell)
         except Refused as refusal:
-            return await shell.render("missing.html", refusal.status, problem=refusal.message)
+            return await shell.render("missing.html", refusal.status, problem=refusals.for_person(refusal))
 
     return handle
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import FastAPI, Request, Response
 
 from tieline.contract.refusals import Refused
-from tieline.server.console import actions, assets, live, pages, screens, settings, sign_in
+from tieline.server.console import actions, assets, live, pages, refusals, screens, settings, sign_in
 from tieline.server.console.shell import page
 from tieline.server.http import auth
 from tieline.server.http.exchange import exchange_of
@@ -20,7 +20,7 @@ def install(app: FastAPI, hub: Hub) -> None:
             try:
                 return await handler(hub, request)
             except Refused as refusal:
-                response = pages.notice(request, "That did not work", refusal.message, refusal.status)
+                response = pages.notice(request, "That did not work", refusals.for_person(refusal), refusal.status)
                 if refusal.code == "rate_limited":
                     response.headers.update(auth.refusal_headers(hub, exchange_of(request), refusal))
                 return response

@@ -1,7 +1,9 @@
 // Keeps the page current. The hub's events only say when to look; the page is then fetched again and merged in.
 
+import { restore } from "./drafts.js";
+import { isEdited } from "./fields.js";
 import { heldFor, request, ROOT, sleep } from "./hub.js";
-import { isEdited, morph } from "./morph.js";
+import { morph } from "./morph.js";
 import { announce, learn } from "./notify.js";
 import { addressToRefresh, keepingPlace } from "./reading.js";
 
@@ -31,6 +33,7 @@ export function refresh() {
     }
     running = null;
   })();
+  return running;
 }
 
 function show(page) {
@@ -39,6 +42,7 @@ function show(page) {
   if (fresh.dataset.version !== root.dataset.version && ![...document.forms].some(isEdited)) return location.reload();
   document.title = page.title;
   morph(app, fresh);
+  restore();
 }
 
 function heard(status) {
@@ -100,6 +104,9 @@ function lead(steal) {
 }
 
 root.dataset.version = document.getElementById("app").dataset.version;
+restore();
+// Back may bring the page out of the browser's memory, as it was and with its stream closed.
+addEventListener("pageshow", ({ persisted }) => persisted && lead(true));
 tabs.onmessage = ({ data: status }) => {
   if (status) learn(status.newest);
   heard(status);

@@ -1,19 +1,14 @@
 // Changes a page into a newer copy of itself in place, so that focus, scrolling, open folds and typed text survive.
 
+import { isEdited } from "./fields.js";
+import { button, element } from "./toasts.js";
+
 export function morph(current, fresh) {
   const focused = document.activeElement;
   update(current, fresh);
   if (focused === document.activeElement) return;
   // Moving an element takes its focus away. When it is gone, the keyboard goes on from the page's start.
   (focused?.isConnected ? focused : document.getElementById("main")).focus({ preventScroll: true });
-}
-
-export function isEdited(form) {
-  return [...form.querySelectorAll("input:not([type=hidden]), textarea, select")].some((field) => {
-    if (field.type === "checkbox") return field.checked !== field.defaultChecked;
-    if (!field.options) return field.value !== field.defaultValue;
-    return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
-  });
 }
 
 function update(current, fresh) {
@@ -23,7 +18,7 @@ function update(current, fresh) {
   }
   // A form that is being filled in keeps even its hidden fields, such as the version that an edit started from.
   if (current.matches("[data-keep], [aria-busy]") || (current.matches("form") && isEdited(current))) {
-    current.classList.remove("stale");
+    current.querySelector(":scope > .left-over")?.remove();
     return;
   }
   for (const name of current.getAttributeNames()) {
@@ -33,6 +28,8 @@ function update(current, fresh) {
     if (current.getAttribute(name) !== value) current.setAttribute(name, value);
   }
   updateChildren(current, fresh);
+  // A field that was ever typed in no longer follows its default, and would pass its old text off as an edit.
+  if (current.matches("form") && isEdited(current)) current.reset();
 }
 
 // Children are matched by id, and those without one by their place among their kind.
@@ -65,9 +62,13 @@ function updateChildren(current, fresh) {
   }
 }
 
+// What has left the page stays for as long as one of its forms holds something that was typed.
 function spare(node) {
   if (node.nodeType !== Node.ELEMENT_NODE) return false;
   const edited = [node, ...node.querySelectorAll("form")].filter((each) => each.matches("form") && isEdited(each));
-  for (const form of edited) form.classList.add("stale");
+  for (const form of edited.filter((each) => !each.matches("[aria-busy], :has(> .left-over)"))) {
+    const words = element("span", { className: "grow" }, "This has changed elsewhere, and stays only for what you typed.");
+    form.prepend(element("p", { className: "row left-over" }, words, button("Discard", null, { className: "quiet" })));
+  }
   return edited.length > 0;
 }

@@ -1,0 +1,63 @@
+"""For each command whose form has a `seen` field, the facts that it may name.
+
+They are read in the command's transaction, before its rule. Each function locks what it reads.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tieline.contract import accounts, board, gate, mail
+from tieline.contract.command import Command
+from tieline.core import directory
+from tieline.core.accounts import projects
+from tieline.core.board import events, items, undo, views
+from tieline.core.caller import Caller, Origin
+from tieline.core.humans import gate_decisions
+from tieline.core.mail import unsending
+from tieline.core.sessions import lifecycle
+from tieline.core.sessions.lifecycle import SessionUse
+from tieline.server.console.seen import Facts
+from tieline.store.scopes import LockScope
+from tieline.store.transaction import Transaction
+
+
+@dataclass
+class Change:
+    """What Undo would take back."""
+
+    id: int
+    key: str
+    summary: str
+
+
+def of(tx: Transaction, caller: Caller, command: Command[Any]) -> Facts:
+    match command:
+        case board.Edit() | board.Claim():
+            item = items.need(tx, caller, command.key)
+            needs = [each.key for each in items.needed(tx, [item.id])]
+            return Facts(item.key, vars(views.shown(tx, caller, [item])[0]) | {"body": item.body, "depends_on": needs})
+        case board.Undo():
+            tx.lock(LockScope.project(caller.need_project().id))
+            change = last_change(tx, caller, command.key)
+            return Facts("What Undo would take back", {"change": change and change.id})
+        case mail.Unsend():
+            return Facts(command.message_id, {"unsent": unsending.is_unsent(tx, caller, command.message_id)})
+        case gate.ApproveGate() | gate.BlockGate() | gate.SetGate():
+            terms = gate_decisions.connection_with(tx, caller, command.user)
+            values = vars(terms) | {"held": [each.id for each in terms.held]} if terms else {}
+            return Facts(f"The request of @{command.user}", values)
+        case accounts.SetProject():
+            project = projects.my_project(tx, caller, command.project)
+            tx.lock(LockScope.project(project.id))
+            return Facts(project.name, vars(projects.info_of(tx, caller, directory.project(tx, project.id))))
+    return Facts("This", {})
+
+
+def last_change(tx: Transaction, caller: Caller, key: str | None = None) -> Change | None:
+    # A page is read with no session, and a person's changes belong to theirs.
+    lifecycle.attach(tx, caller, Origin(caller.token_id, directory.scope_of(caller.agent)), SessionUse.EXISTING)
+    event = undo.last_change(tx, caller, key)
+    if event is None:
+        return None
+    whole_plan = key is None and "plan" in events.before(event)
+    return Change(event.id, items.get(tx, event.item_id).key, event.summary + ", with its whole plan" * whole_plan)

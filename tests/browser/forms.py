@@ -1,0 +1,246 @@
+"""A row for each of the console's forms. test_forms.py tries them all, and fails for a form that has none.
+
+A row sets its scene and returns a `Use`. It is named by the form's route and by its id, up to the part that varies.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tests.server.console.visitors import Visitor
+
+ROWS = {}
+
+
+@dataclass
+class Use:
+    page: str
+    button: str
+    """Its accessible name, or the start of that."""
+    done: Callable[[], bool]
+    """Whether the hub is as it should be after the form has been sent exactly once."""
+    typed: dict[str, str] = field(default_factory=dict)
+    """By the fields' names. For a list, the option's value."""
+    stale: str = "refused"
+    """Or `accepted`, for a form whose act stands whatever has happened since its page was loaded."""
+
+
+def row(route, form_id):
+    return lambda scene: ROWS.setdefault((route, form_id), scene)
+
+
+def mail(agent):
+    return [each["content"] for each in agent.json.inbox()["pending"]]
+
+
+def detail(agent, key):
+    return agent.json.lists(key=key)["detail"]
+
+
+def item(agent, key):
+    return detail(agent, key)["item"]
+
+
+def at_gate(hub):
+    hub.online("codex", "other", "maria").send_message("@sam", "May I?")
+    return lambda: hub.owner.do("gate/list")["connections"][0]
+
+
+# For you
+
+
+@row("human/answer", "choose-")
+def choosing(hub, claude):
+    for title in ("Drop the table?", "And the index?"):
+        claude.notify_human(title, options=["Yes", "No"])
+    return Use("/for-you", "No", lambda: mail(claude) == ["No"], stale="accepted")
+
+
+@row("human/answer", "answer-")
+def answering(hub, claude):
+    claude.notify_human("Drop the table?", options=["Yes", "No"])
+    return Use("/for-you", "Send", lambda: mail(claude) == ["Later"], {"text": "Later"}, stale="accepted")
+
+
+@row("human/answer", "dismiss-")
+def dismissing(hub, claude):
+    for title in ("Built", "Deployed"):
+        claude.notify_human(title)
+    return Use("/for-you", "Dismiss", lambda: hub.owner.do("human/questions")["total"] == 1, stale="accepted")
+
+
+# Conversations
+
+
+@row("mail/send", "compose")
+def writing(hub, claude):
+    typed = {"to": "claude", "content": "Stop"}
+    return Use("/conversations", "Send", lambda: mail(claude) == ["Stop"], typed, stale="accepted")
+
+
+@row("mail/unsend", "unsend-")
+def unsending(hub, claude):
+    hub.person().do("mail/send", to="claude", content="Stop")
+    claude.inbox()
+    return Use("/conversations", "Unsend", lambda: claude.inbox().count("cancelled m1") == 1)
+
+
+# Board
+
+
+@row("board/add", "add")
+def adding(hub, claude):
+    typed = {"title": "Badge", "body": "Gold"}
+    return Use("/board?add=1", "Add item", lambda: len(claude.json.lists()["items"]) == 1, typed, stale="accepted")
+
+
+@row("board/undo", "undo")
+def undoing(hub, claude):
+    key = claude.add("First").key
+    for title in ("Second", "Third"):
+        hub.person().do("board/edit", key=key, title=title)
+    return Use("/board", "Undo", lambda: item(claude, key)["title"] == "Second")
+
+
+@row("board/edit", "choose")
+def choosing_on_the_board(hub, claude):
+    key = claude.add("Which?", kind="request", options=["This", "That"]).key
+    return Use(f"/board?item={key}", "That", lambda: item(claude, key)["answer"] == "That")
+
+
+@row("board/edit", "send-back")
+def sending_back(hub, claude):
+    hub.online("codex")
+    key = claude.add("Schema", reviewer="codex").key
+    claude.edit(key, status="done")
+    typed = {"add_note": "No index"}
+    return Use(f"/board?item={key}", "Send back", lambda: item(claude, key)["review"] == "sent_back", typed)
+
+
+@row("board/edit", "status")
+def finishing(hub, claude):
+    key = claude.add("Schema").key
+    return Use(f"/board?item={key}", "Mark done", lambda: item(claude, key)["status"] == "done")
+
+
+@row("board/claim", "release")
+def releasing(hub, claude):
+    key = claude.claim(claude.add("Schema").key).key
+    return Use(f"/board?item={key}", "Release claim", lambda: item(claude, key)["holder"] is None)
+
+
+@row("board/edit", "edit")
+def editing(hub, claude):
+    key = claude.add("Schema").key
+    return Use(f"/board?item={key}", "Save", lambda: detail(claude, key)["body"] == "Two", {"body": "Two"}, "accepted")
+
+
+@row("board/edit", "note")
+def noting(hub, claude):
+    key = claude.add("Schema").key
+    typed = {"add_note": "Gold"}
+    return Use(f"/board?item={key}", "Add note", lambda: item(claude, key)["notes"] == 1, typed, stale="accepted")
+
+
+# Settings
+
+
+@row("agents/pause", "pause")
+def pausing(hub, claude):
+    return Use("/settings", "Pause all", lambda: hub.owner.do("accounts/me")["paused"], stale="accepted")
+
+
+@row("agents/pause", "paused")
+def resuming(hub, claude):
+    hub.owner.do("agents/pause", paused=True)
+    return Use("/", "Resume", lambda: not hub.owner.do("accounts/me")["paused"], stale="accepted")
+
+
+@row("agents/set", "wake-")
+def switching_waking_off(hub, claude):
+    def off():
+        return 'aria-checked="false" aria-label="Wake claude' in Visitor(hub.url, hub.owner).get("/settings").text
+
+    return Use("/settings", "Wake claude", off, stale="accepted")
+
+
+@row("projects/set", "set-")
+def setting_a_project(hub, claude):
+    def strict():
+        return hub.owner.do("accounts/me")["projects"][0]["send_gate"] == "strict"
+
+    return Use("/settings", "Save", strict, {"send_gate": "strict"})
+
+
+@row("tokens/create", "create-token")
+def making_a_token(hub, claude):
+    def one():
+        return [each["agent"] for each in hub.owner.do("tokens/list")["tokens"]].count("bot") == 1
+
+    return Use("/settings?tab=tokens", "Create token", one, {"agent": "bot"}, stale="accepted")
+
+
+@row("tokens/revoke", "revoke-")
+def revoking(hub, claude):
+    made = [hub.owner.do("tokens/create", agent="bot", project="app")["info"]["id"] for _ in range(3)]
+
+    def only_that():
+        return {each["id"] for each in hub.owner.do("tokens/list")["tokens"] if each["revoked"]} == {made[1]}
+
+    return Use("/settings?tab=tokens", f"Revoke {made[1]}", only_that, stale="accepted")
+
+
+def invited(hub):
+    return [each["user"] for each in hub.owner.do("invitations/list")["invitations"] if each["state"] == "open"]
+
+
+@row("invitations/create", "invite")
+def inviting(hub, claude):
+    return Use("/settings?tab=team", "Invite", lambda: invited(hub) == ["maria"], {"user": "maria"}, stale="accepted")
+
+
+@row("invitations/create", "invite-myself")
+def inviting_oneself(hub, claude):
+    return Use("/settings?tab=team", "Get the command", lambda: invited(hub) == ["sam"], stale="accepted")
+
+
+@row("invitations/cancel", "cancel-")
+def cancelling(hub, claude):
+    for user in ("ada", "bob", "cy"):
+        hub.owner.do("invitations/create", user=user)
+    button = "Cancel the invitation for bob"
+    return Use("/settings?tab=team", button, lambda: sorted(invited(hub)) == ["ada", "cy"], stale="accepted")
+
+
+def members(hub):
+    return sorted(each["user"] for each in hub.owner.do("members/list", project="app")["members"])
+
+
+@row("members/add", "add-")
+def adding_a_member(hub, claude):
+    hub.person("sara", None)
+    return Use("/settings?tab=team", "Add", lambda: members(hub) == ["sam", "sara"], {"user": "sara"}, "accepted")
+
+
+@row("members/remove", "remove-")
+def removing_a_member(hub, claude):
+    for user in ("sara", "tom"):
+        hub.person(user)
+    return Use("/settings?tab=team", "Remove sara", lambda: members(hub) == ["sam", "tom"])
+
+
+@row("gate/approve", "approve-")
+def approving(hub, claude):
+    terms = at_gate(hub)
+    return Use("/settings?tab=gate", "Approve", lambda: terms()["state"] == "approved", stale="accepted")
+
+
+@row("gate/block", "block-")
+def blocking(hub, claude):
+    terms = at_gate(hub)
+    return Use("/settings?tab=gate", "Block", lambda: terms()["state"] == "blocked", stale="accepted")
+
+
+@row("gate/set", "terms-")
+def setting_guardrails(hub, claude):
+    terms = at_gate(hub)
+    return Use("/settings?tab=gate", "Save guardrails", lambda: terms()["per_day"] == 5, {"per_day": "5"}, "accepted")

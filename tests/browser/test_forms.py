@@ -1,0 +1,109 @@
+"""Every form, with a double click, from a stale tab, and after Back."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.forms import ROWS
+from tieline.server import console
+from tieline.server.console import actions
+
+NO_EVENTS = "window.EventSource = class { close() {} }"
+STORED = "JSON.stringify([sessionStorage, localStorage])"
+WATCH = """() => {
+    const real = fetch;
+    Object.assign(window, { sent: [], failures: [] });
+    window.fetch = (url, options) => (options.method === "POST" && sent.push(url), real(url, options));
+    onerror = onunhandledrejection = (event) => failures.push(String(event.reason ?? event));
+}"""
+REFRESH = "import(document.querySelector('script').src.replace('console.js', 'live.js')).then(live => live.refresh())"
+
+
+def test_every_form_and_every_command_has_a_row():
+    text = "".join(each.read_text() for each in (Path(console.__file__).parent / "templates").glob("*.html"))
+    forms = re.findall(r"""call (?:ui\.)?action\(\s*"([^"]+)",\s*"([^"]+)\"""", text)
+    assert len(forms) == len(re.findall(r"call (?:ui\.)?action\(", text)), "Begin a form's route and id with plain text"
+    assert set(forms) <= set(ROWS)
+    assert {each.route for each in actions.COMMANDS} == {route for route, _ in ROWS}
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    """One for all rows, since a new one costs more than a row does. It changes only after its own actions."""
+    context = browser.new_context(viewport={"width": 1280, "height": 800})
+    context.add_init_script(NO_EVENTS)
+    context.on("dialog", lambda dialog: dialog.accept())
+    yield context.new_page()
+    context.close()
+
+
+class Form:
+    def __init__(self, page, form_id, use):
+        self.page = page
+        named = page.get_by_role("button", name=use.button, include_hidden=True)
+        named = named.or_(page.get_by_role("switch", name=use.button, include_hidden=True))
+        form = page.locator(f'form[id{"^" * form_id.endswith("-")}="{form_id}"]').filter(has=named).first
+        self.button = form.locator(named).first
+        self.fields = [(form.locator(f"[name={name}]").last, value) for name, value in use.typed.items()]
+
+    def unfold(self):
+        self.button.evaluate("each => { while (each = each.parentElement.closest('details')) each.open = true }")
+
+    def type(self):
+        self.unfold()
+        for field, value in self.fields:
+            (field.select_option if field.evaluate("each => Boolean(each.options)") else field.fill)(value)
+
+    def check_kept(self):
+        for field, value in self.fields:
+            if field.get_attribute("type") == "password":
+                assert value not in self.page.evaluate(STORED)
+                field.fill(value)
+            expect(field).to_have_value(value)
+
+    def send(self):
+        """Returns what the hub said, once the page has told it and caught up."""
+        self.unfold()
+        with self.page.expect_response("**/console/do/**") as answer:
+            self.button.click()
+        report = answer.value.json()
+        told = "dialog[open]" if report["secret"] else ".toast.bad" if report["code"] else ".toast"
+        expect(self.page.locator(told)).to_contain_text(report["message"])
+        self.page.evaluate(REFRESH)
+        return report
+
+
+@pytest.mark.parametrize(("route", "form_id"), ROWS)
+def test_a_form_acts_once_and_keeps_what_was_typed(route, form_id, hub, claude, shared_tab):
+    page, use = shared_tab, ROWS[route, form_id](hub, claude)
+    form = Form(page, form_id, use)
+    page.request.get(hub.owner.do("console/link")["url"], max_redirects=0)
+    page.goto(hub.url + use.page)
+    as_loaded = page.inner_html("#app")
+    page.evaluate("sessionStorage.clear()")
+
+    form.type()
+    page.goto(f"{hub.url}/console/signed-in")
+    page.go_back()
+    form.check_kept()
+
+    # The worst double click: its second half comes when the page has already changed under the pointer.
+    page.evaluate(WATCH)
+    report = form.send()
+    assert not report["code"], report
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert page.evaluate("sent") == [f"/console/do/{route}"]
+    assert use.done()
+    assert page.evaluate(STORED) == "[{},{}]"
+
+    # A tab that has heard of none of this.
+    page.evaluate("html => { app.innerHTML = html; secret.close(); toasts.replaceChildren() }", as_loaded)
+    form.type()
+    report = form.send()
+    assert ("refused" if report["code"] else "accepted") == use.stale, report
+    if report["code"]:
+        form.check_kept()
+    assert page.evaluate("failures") == []
