@@ -1,7 +1,9 @@
 """What a runner says to the hub. Nothing here names a program, a flag or a client's conversation."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
+from tieline.contract.board import Dependency, Item, ItemEvent
 from tieline.contract.command import Command
 from tieline.contract.mail import Message
 from tieline.contract.sessions import Done
@@ -10,6 +12,26 @@ REPORT_CHARS = 64_000
 """The most output that one `ReportRun` may carry."""
 
 _LEFT_OUT = "\n[… the middle is left out: it was too long …]\n"
+
+Duty = Literal["work", "review"]
+
+
+@dataclass
+class RunItem:
+    """The board item that a run is to do, or to review. A run that does the work holds the claim."""
+
+    duty: Duty
+    item: Item
+    """Its `branch` is where the work so far is, and so the branch to review. Its `review` may be `sent_back`."""
+    body: str
+    notes: list[ItemEvent] = field(default_factory=list)
+    """The latest, oldest first. They say why it was sent back, or why the last run failed."""
+    dependencies: list[Dependency] = field(default_factory=list)
+    """Each with its `branch`, a person's `answer`, and its latest notes."""
+    exchange: list[Message] = field(default_factory=list)
+    """What earlier runs in this conversation asked, and the answers, oldest first. The last may be new to it."""
+    cut: bool = False
+    """The body, or the list of dependencies, is only the start. `lists` has the rest."""
 
 
 @dataclass
@@ -25,6 +47,10 @@ class Run:
     """The longest answer that the hub takes."""
     context: list[Message] = field(default_factory=list)
     """The exchange so far, oldest first, for a program that does not remember it."""
+    item: RunItem | None = None
+    """With this, `message` is only the hub's notice of the item. No notice is ever answered."""
+    work_key: str = ""
+    """The same for every run of one thread or item, such as `t7`, `m42`, `B-k3f9` or `review-B-k3f9`."""
 
 
 @dataclass
