@@ -34,6 +34,8 @@ class Checkout:
     is_new: bool
     shows: str | None = None
     """The branch under review, if this is at its latest commit."""
+    base: str | None = None
+    """For a review, the commit of the runner's HEAD."""
 
 
 class Checkouts:
@@ -64,7 +66,8 @@ class Checkouts:
         """
         tip = self.tip_of(branch)
         shown = tip if tip and not self._changes_config(tip) else None
-        commit = shown or git(self._repo, "rev-parse", "HEAD").strip()
+        head = git(self._repo, "rev-parse", "HEAD").strip()
+        commit = shown or head
         path = os.path.join(self._top, f"review-{_safe(key)}-{commit[:10]}")
         with self._using(path, give_up):
             with worktrees.lock():
@@ -72,7 +75,7 @@ class Checkouts:
                 if is_new:
                     worktrees.add(self._repo, path, "--detach", commit)
             checkout = self._checkout(Worktree(path, None, is_new))
-            checkout.shows = branch if shown else None
+            checkout.shows, checkout.base = branch if shown else None, head[:12]
             yield checkout
 
     def tip_of(self, branch: str | None) -> str | None:

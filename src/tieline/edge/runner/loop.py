@@ -98,6 +98,7 @@ class Runner:
             program.place,
             parallel=options.parallel,
             starts_per_hour=options.starts_per_hour,
+            items=True,
             board=options.board,
             daily_cost=options.daily_cost,
             background=options.background,

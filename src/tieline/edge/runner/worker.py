@@ -47,7 +47,7 @@ class Worker:
 
     def carry_out(self) -> None:
         run, name = self._run, self._program.name
-        self._say(f"r{run.id}, {run.message.id} from {run.message.from_agent}: starting {name}.")
+        self._say(f"r{run.id}, {_cause(run)}: starting {name}.")
         started, over, output = time.monotonic(), Cancel(), Output(self._link, run.id, self._redactor)
         threading.Thread(target=self._hold_lease, args=(over,), daemon=True).start()
         try:
@@ -68,9 +68,23 @@ class Worker:
 
     def _in_worktree(self, job: Job, checkouts: Checkouts) -> Result:
         run = self._run
-        with checkouts.for_work(run.message.thread_id or run.answers, lambda: self.launcher.stopped_for) as checkout:
+        reviewed = run.item.item if run.item and run.item.duty == "review" else None
+
+        def is_stopped() -> bool:
+            return self.launcher.stopped_for is not None
+
+        with (
+            checkouts.for_review(reviewed.key, reviewed.branch, is_stopped)
+            if reviewed
+            else checkouts.for_work(run.work_key or run.message.thread_id or run.answers, is_stopped)
+        ) as checkout:
             job.folder = self.launcher.folder = checkout.folder
-            job.about_folder, job.git_folders = prompt.about_worktree(checkout), checkouts.git_folders(checkout)
+            job.git_folders = checkouts.git_folders(checkout)
+            job.about_folder = (
+                prompt.about_review(checkout, checkouts.tip_of(reviewed.branch) is not None)
+                if reviewed
+                else prompt.about_worktree(checkout)
+            )
             self._variables.pop("TIELINE_REPOSITORY", None)
             self._variables |= {"PWD": checkout.folder, "TIELINE_HOME": home.folder()}
             job.write(f"In the worktree {checkout.path}, on {checkout.branch or 'no branch'}.\n")
@@ -138,10 +152,19 @@ class Worker:
             "TIELINE_TOKEN": transport.token,
             "TIELINE_CA_FILE": transport.ca_file and os.path.abspath(transport.ca_file),
             "TIELINE_SESSION": self._run.session_key,
-            "TIELINE_MESSAGE": self._run.answers,
+            "TIELINE_MESSAGE": None if self._run.item else self._run.answers,
+            "TIELINE_ITEM": self._run.item.item.key if self._run.item else None,
         }
         inherited = adapters.outside_a_window(os.environ)
+        for name in ("TIELINE_MESSAGE", "TIELINE_ITEM"):
+            inherited.pop(name, None)
         return inherited | {name: value for name, value in given.items() if value}
+
+
+def _cause(run: Run) -> str:
+    if run.item:
+        return f"{'review of ' if run.item.duty == 'review' else ''}{run.item.item.key}"
+    return f"{run.message.id} from {run.message.from_agent}"
 
 
 def _ending(report: EndRun) -> str:
