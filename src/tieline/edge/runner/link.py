@@ -1,7 +1,7 @@
 """A runner's calls to its hub, which outlast the hub's restarts."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
@@ -26,14 +26,20 @@ class Link:
         self._hub_is_away = False
         self._lock = threading.Lock()
 
-    def call(self, command: Command[R], cancel: Cancel) -> R:
+    def call(self, command: Command[R], cancel: Cancel, headers: Mapping[str, str] | None = None) -> R:
         """Try until the hub answers."""
         key, pause = new_key(), 0.1
         while not cancel.requested:
             try:
                 # Never start the local hub from here: that would undo a `tieline stop`.
                 result = self.transport.result(
-                    command.route, encode(command), key=key, cancel=cancel, patience=3, start=False
+                    command.route,
+                    encode(command),
+                    headers=headers or {},
+                    key=key,
+                    cancel=cancel,
+                    patience=3,
+                    start=False,
                 )
             except Refused as refusal:
                 if refusal.code not in _TRANSIENT:

@@ -91,6 +91,9 @@ class Worker:
             if checkout.branch:
                 self._branch = checkout.branch
                 self._send(ReportRun(run.id, branch=checkout.branch))
+                # Its session is on that branch too, even if the program never calls the hub.
+                with suppress(Cancelled):
+                    self._link.call(KeepRun(run.id, timeout_seconds=0), self._leaving, branch.header(checkout.path))
             result = self._program.perform(job)
             if checkout.branch:
                 self._branch = branch.of(checkout.path) or checkout.branch
