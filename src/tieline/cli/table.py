@@ -33,6 +33,7 @@ SECTIONS = {
     "Agents and people": (
         ("mcp", "bridge", "Serve MCP on standard input and output, for a client."),
         ("runner", "runner", "Start a stopped agent when a message comes for it."),
+        ("runs", "runs", "Watch, stop and retry runs, and end runners."),
         ("agent", "agents", "Describe, rename or remove agents, and switch waking."),
         ("statusline", "statusline", "Print one line for a client's status bar."),
         ("project", "accounts", "List projects and change their settings."),

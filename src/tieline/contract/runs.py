@@ -11,6 +11,9 @@ from tieline.contract.sessions import Done
 REPORT_CHARS = 64_000
 """The most output that one `ReportRun` may carry."""
 
+RUNNER_STOPPED = "its runner was stopped"
+"""An `error` that starts so is not counted as a failure."""
+
 _LEFT_OUT = "\n[… the middle is left out: it was too long …]\n"
 
 Duty = Literal["work", "review"]

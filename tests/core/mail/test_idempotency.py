@@ -109,8 +109,11 @@ def examples(hub, web):
     run = worker.do("runs/take", runner="first", timeout_seconds=30)["run"]["id"]
     yield worker, "runs/keep", {"run": run, "timeout_seconds": 0}
     yield worker, "runs/report", {"run": run, "output": "Counting\n", "usage": {"cost": 0.5}}
-    yield worker, "runs/end", {"run": run, "output": "42"}
+    yield from [(sam, "runs/list", {}), (sam, "runs/output", {"run": run}), (sam, "runs/stop", {"run": run})]
+    yield worker, "runs/end", {"run": run, "error": "It was stopped."}
+    yield sam, "runs/retry", {"run": run}
     yield worker, "runs/leave", {"runner": "first"}, lambda: worker.do("runs/take", **take)
+    yield sam, "runs/end_runner", {"runner": "rn1"}
 
 
 def call(caller, route, arguments, key):

@@ -5,25 +5,35 @@ from sqlalchemy import bindparam, delete, select
 from tieline.contract.limits import DAY
 from tieline.contract.mail import Reply
 from tieline.contract.refusals import Refused
-from tieline.contract.runs import EndRun, StopRunner, shortened
+from tieline.contract.runs import RUNNER_STOPPED, EndRun, StopRunner, shortened
 from tieline.contract.sessions import Done
+from tieline.contract.text import one_line
 from tieline.core import directory, ids, presence
 from tieline.core.caller import Caller
-from tieline.core.delivery import routing
+from tieline.core.delivery import offers, routing
 from tieline.core.mail import replies, requests
-from tieline.core.runs import choice, leases
+from tieline.core.runs import choice, deferring, holds, leases, output, reports, runners
 from tieline.core.sessions import lifecycle
 from tieline.store.query import Query
-from tieline.store.rows import DeliveryInThread, DeliveryRow, RunRow, SessionRow
+from tieline.store.rows import DeliveryInThread, DeliveryRow, RunOutcome, RunRow, SessionRow
+from tieline.store.schema.accounts import agents
 from tieline.store.schema.accounts import sessions as session_table
 from tieline.store.schema.mail import deliveries, messages
 from tieline.store.schema.runs import runs as table
-from tieline.store.sql import one_of
+from tieline.store.sql import one_of, unindexed
 from tieline.store.transaction import Transaction
 
 ERROR_CHARS = 2_500
 
 _LAPSED = Query(RunRow, select(table).where(table.c.lease_until <= bindparam("now")).limit(50))
+_OF_RUNNER = Query(
+    RunRow,
+    select(table).where(
+        table.c.lease_until > 0,
+        unindexed(table.c.agent_id) == bindparam("agent"),
+        table.c.runner == bindparam("runner"),
+    ),
+)
 _UNATTENDED = Query(
     SessionRow,
     select(session_table).where(
@@ -38,6 +48,12 @@ _OLD = (
     select(table.c.id)
     .where(table.c.ended_at < bindparam("before"), table.c.lease_until.is_(None), table.c.parked.is_(None))
     .limit(500)
+)
+_DEFERRED_BEFORE = select(table.c.id).where(
+    table.c.agent_id == bindparam("agent"),
+    table.c.created_at >= bindparam("since"),
+    table.c.subject == bindparam("subject"),
+    table.c.outcome == "deferred",
 )
 _DROP = delete(table).where(one_of(table.c.id, "ids"))
 _HAS_A_REQUEST = (
@@ -70,27 +86,83 @@ def end(tx: Transaction, caller: Caller, command: EndRun) -> Done:
     run = leases.need(tx, caller.agent.id, command.run)
     subject = choice.copy_of(tx, run.agent_id, run.subject)
     caller.session, caller.keyed = presence.session(tx, run.session_id), True
-    output = shortened(command.output.strip(), tx.limits.mail_chars)
+    answer = shortened(command.output.strip(), tx.limits.mail_chars)
+    if run.lapsed or run.lease_until:
+        reports.record(tx, run, command)
     if run.lapsed:
         tx.update(table, run.id, lapsed=False)
-        if subject and caller.session and output and not command.error and not _replied(tx, run):
-            _answer(tx, caller, subject, Reply(f"m{run.subject}", output, status="completed"))
+        if subject and caller.session and answer and not (command.error or command.deferred or _replied(tx, run)):
+            _answer(tx, caller, subject, Reply(f"m{run.subject}", answer, status="completed"))
+            tx.update(table, run.id, outcome="finished", reason=None)
     elif run.lease_until:
-        if command.error:
-            _fail(tx, run, command.error)
-        elif subject and _is_owed(tx, run, subject, failed=False):
-            if output or subject.kind == "mail":
-                _answer(tx, caller, subject, Reply(f"m{run.subject}", output or None, resolve=not output))
-            elif subject.kind == "request":
-                _fail(tx, run, "it exited with code 0, but sent no reply and printed nothing")
-        _close(tx, run)
+        outcome, reason = _settle(tx, caller, run, subject, command, answer)
+        _close(tx, run, outcome, reason, answer)
+        if command.deferred and not run.stop:
+            holds.after_run(tx, run, "deferred", output.cleaned(command.deferred[:1_000]), command.retry_after_seconds)
+        else:
+            holds.after_run(tx, run, outcome, reason or "")
     return Done()
 
 
+def _settle(
+    tx: Transaction, caller: Caller, run: RunRow, subject: DeliveryInThread | None, command: EndRun, answer: str
+) -> tuple[RunOutcome, str | None]:
+    """Give whoever waits on the run its due, and say how the run came out."""
+    if error := command.error or (run.stop and command.deferred):
+        reason = run.stop or output.cleaned(shortened(error, ERROR_CHARS))
+        _fail(tx, run, f"{run.stop}." if run.stop else reason)
+        return "stopped" if run.stop or error.startswith(RUNNER_STOPPED) else "failed", reason
+    if command.deferred:
+        return _defer(tx, caller, run, subject, one_line(output.cleaned(command.deferred[:1_000]), 300))
+    if subject and _is_owed(tx, run, subject, failed=False):
+        if answer or subject.kind == "mail":
+            _answer(tx, caller, subject, Reply(f"m{run.subject}", answer or None, resolve=not answer))
+        elif subject.kind == "request":
+            reason = "it exited with code 0, but sent no reply and printed nothing"
+            _fail(tx, run, reason)
+            return "failed", reason
+    return "finished", None
+
+
+def _defer(
+    tx: Transaction, caller: Caller, run: RunRow, subject: DeliveryInThread | None, reason: str
+) -> tuple[RunOutcome, str | None]:
+    """Queue the job again, unless the run had already answered. Its start does not count towards the hourly limit."""
+    if subject is None or not _is_owed(tx, run, subject, failed=True):
+        return "finished", None
+    queue_again(tx, run, subject)
+    if subject.kind == "request":
+        told = tx.exists(_DEFERRED_BEFORE, agent=run.agent_id, since=subject.created_at, subject=run.subject)
+        deferring.defer(tx, subject, reason, told=told)
+    if caller.agent.wake_count and caller.agent.wake_window_at <= run.created_at:
+        tx.update(agents, run.agent_id, wake_count=caller.agent.wake_count - 1)
+    return "deferred", reason
+
+
+def queue_again(tx: Transaction, run: RunRow, subject: DeliveryInThread) -> None:
+    """The message that started the run will start another."""
+    cause = choice.copy_of(tx, run.agent_id, run.cause) or subject
+    _requeue(tx, cause)
+    if subject.kind in ("mail", "request"):
+        # With no status, a request that waits for its follow-up would start a run by itself.
+        status = "deferred" if cause.id != subject.id and subject.kind == "request" else None
+        tx.update(deliveries, subject.id, owed="open", status=status, changed_at=tx.now)
+    tx.signal(presence.topic(run.agent_id))
+
+
+def drop(tx: Transaction, run: RunRow, reason: str) -> None:
+    """Give up the job of a deferred run."""
+    if (cause := choice.copy_of(tx, run.agent_id, run.cause)) and cause.state == "queued":
+        tx.update(deliveries, cause.id, **offers.SEEN)
+    _fail(tx, run, f"{reason}.")
+    tx.update(table, run.id, outcome="stopped", reason=reason)
+
+
 def leave(tx: Transaction, caller: Caller, command: StopRunner) -> Done:
-    run = leases.latest(tx, caller.agent.id)
-    if run and run.lease_until and run.runner == ids.short_key(command.runner):
-        _give_up(tx, run, "its runner was stopped")
+    if runner := runners.by_process(tx, caller.agent.id, command.runner):
+        runners.leave(tx, runner)
+    for run in tx.all(_OF_RUNNER, agent=caller.agent.id, runner=ids.short_key(command.runner)):
+        _give_up(tx, run, "stopped", RUNNER_STOPPED)
     leases.withdraw(tx, caller)
     return Done()
 
@@ -130,24 +202,30 @@ def _report(tx: Transaction, subject: DeliveryInThread, cause: str) -> None:
     requests.answer_for(tx, subject, "error", f"The run for m{subject.message_id} failed{why}")
 
 
-def _give_up(tx: Transaction, run: RunRow, cause: str) -> None:
-    if run.confirmed:
+def _give_up(tx: Transaction, run: RunRow, outcome: RunOutcome, cause: str) -> None:
+    if run.stop:
+        outcome, cause = "stopped", run.stop
+    if run.confirmed or run.stop:
         _fail(tx, run, cause)
         tx.update(table, run.id, lapsed=True)
     elif (unstarted := choice.copy_of(tx, run.agent_id, run.cause)) and unstarted.owed in ("open", "none"):
         _requeue(tx, unstarted)
-    _close(tx, run)
+        tx.update(table, run.id, retried=True)
+    _close(tx, run, outcome, cause)
+    holds.after_run(tx, run, outcome, cause)
 
 
 def _requeue(tx: Transaction, row: DeliveryRow) -> None:
     tx.update(deliveries, row.id, state="queued", repeat=True, session_id=None, pinned=False, announced=False)
 
 
-def _close(tx: Transaction, run: RunRow) -> None:
+def _close(tx: Transaction, run: RunRow, outcome: RunOutcome, reason: str | None, answer: str = "") -> None:
     for row in choice.glimpsed(tx, run):
         _requeue(tx, row)
     parked = _rest(tx, presence.session(tx, run.session_id))
     tx.update(table, run.id, lease_until=None, ended_at=tx.now, parked=run.session_id if parked else None)
+    tx.update(table, run.id, outcome=outcome, reason=reason)
+    output.finish(tx, run.id, answer)
     tx.signal(presence.topic(run.agent_id))
 
 
@@ -171,7 +249,7 @@ def end_lapsed(tx: Transaction) -> None:
     for each in lapsed:
         run = leases.need(tx, each.agent_id, each.id)
         if run.lease_until and run.lease_until <= tx.now:
-            _give_up(tx, run, "its runner stopped answering. It was killed, or lost its way to the hub.")
+            _give_up(tx, run, "lost", "its runner stopped answering. It was killed, or lost its way to the hub.")
 
 
 def tidy_sessions(tx: Transaction) -> None:

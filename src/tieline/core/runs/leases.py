@@ -27,7 +27,7 @@ from tieline.store.transaction import Transaction
 
 LEASE_SECONDS = 45
 AVAILABLE_SECONDS = 90
-LONGEST_TAKE = 50
+LONGEST_TAKE = 25
 LONGEST_KEEP = 15
 HEAD_START_SECONDS = 3
 
@@ -52,7 +52,7 @@ def need(tx: Transaction, agent_id: int, run_id: int) -> RunRow:
 
 def take(tx: Transaction, caller: Caller, origin: Origin, command: TakeRun, last: bool) -> Taken | LookAgain:
     """A run for this runner. At the `last` look, the reason why there is none."""
-    _stay_available(tx, caller)
+    stay_available(tx, caller)
 
     def nothing(why: str | None = None, again_in: float | None = None) -> Taken | LookAgain:
         return Taken(held_up=why) if last else LookAgain(again_in)
@@ -143,7 +143,7 @@ def renew(tx: Transaction, caller: Caller, origin: Origin, run_id: int) -> None:
 
 
 def watch(tx: Transaction, caller: Caller, run_id: int, last: bool) -> Kept | LookAgain:
-    _stay_available(tx, caller)
+    stay_available(tx, caller)
     run = need(tx, caller.agent.id, run_id)
     if not run.lease_until:
         return Kept("the hub heard nothing from this runner for too long, and gave the run up")
@@ -164,7 +164,7 @@ def _set_aside(tx: Transaction, run: RunRow) -> None:
                 tx.update(deliveries, row.id, session_id=earlier.session_id, pinned=True, unpin_at=until)
 
 
-def _stay_available(tx: Transaction, caller: Caller) -> None:
+def stay_available(tx: Transaction, caller: Caller) -> None:
     if caller.agent.runner_until < tx.now + LONGEST_TAKE + 10:
         tx.update(agents, caller.agent.id, runner_until=tx.now + AVAILABLE_SECONDS)
 

@@ -13,13 +13,12 @@ from tieline.client.cancel import Cancel, Cancelled
 from tieline.client.transport import Transport, new_key
 from tieline.contract import wire
 from tieline.contract.refusals import Refused
-from tieline.contract.runs import KeepRun, Run, StopRunner, TakeRun
+from tieline.contract.runs import RUNNER_STOPPED, KeepRun, Run, StopRunner, TakeRun
 from tieline.edge.runner import programs
 from tieline.edge.runner.link import Link
 from tieline.edge.runner.options import Options
 from tieline.edge.runner.worker import Worker
 
-_STOPPED = "its runner was stopped"
 _TIDY_SECONDS = 600
 
 
@@ -54,7 +53,7 @@ class Runner:
                 continue
             if event == "done" or self._stopping.requested:
                 break
-            self._stop(_STOPPED)
+            self._stop(RUNNER_STOPPED)
         if self._failure:
             raise self._failure
 
@@ -109,7 +108,7 @@ class Runner:
             started, taken = time.monotonic(), self._link.call(take, self._stopping)
             if taken.end:
                 self._say(taken.end)
-                self._stop(_STOPPED)
+                self._stop(RUNNER_STOPPED)
                 return
             if take is not poll:
                 self._say(f"{self._agent} is available: a message starts {program.name}. Ctrl-C stops this.")
@@ -146,5 +145,5 @@ class Runner:
         with self._changed:
             self._workers.add(worker)
             if self._stopping.requested:
-                worker.leave(_STOPPED)
+                worker.leave(RUNNER_STOPPED)
         self._in_a_thread(worker.carry_out, then=release)
