@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tieline.contract.approvals import PermissionPrompt
 from tieline.contract.command import Command
 from tieline.contract.mail import Sent
 
@@ -27,7 +28,7 @@ class NotifyHuman(Command[Notified]):
 @dataclass
 class Question:
     id: str
-    kind: Literal["question", "needs_human", "item", "gate", "reply", "notice"]
+    kind: Literal["question", "needs_human", "item", "gate", "reply", "notice", "approval"]
     from_agent: str
     project: str | None
     title: str
@@ -38,6 +39,7 @@ class Question:
     about: str | None = None
     thread_id: str | None = None
     needs_answer: bool = False
+    prompt: PermissionPrompt | None = None
 
 
 @dataclass

@@ -13,6 +13,7 @@ from tieline.contract.board import PLAN_ITEMS, NewItem
 from tieline.contract.limits import IMPORT_BYTES, Limits
 from tieline.contract.refusals import AS_A_FILE, Refused, too_long
 from tieline.contract.runs import REPORT_CHARS
+from tieline.contract.signing import CALL_CHARS
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,7 @@ def _listed(limits: Limits) -> dict[str, Length]:
     by_name["runs/end deferred"] = by_name["error"]
     by_name["runs/end refused"] = Length(_REPORTED, "Report fewer calls.", 5_000)
     reported_paths = Length(_REPORTED, "Report fewer paths.", 20_000)
+    by_name["approvals/report arguments"] = Length(CALL_CHARS, "Send its start, with `cut`.")
     by_name["board/import content"] = Length(IMPORT_BYTES, "Split the file, and import the parts in order.")
     return by_name | {"sessions/hook paths": reported_paths, "sessions/hook changed": reported_paths}
 

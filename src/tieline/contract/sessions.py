@@ -108,6 +108,8 @@ class Hooked:
     """At `before_edit`: refuse the edit, with `context` as the reason."""
     reserved: list[str] = field(default_factory=list)
     news: News | None = None
+    prompted: bool = False
+    """At `tool`: the session has a permission prompt open. If it was for this tool, call `approvals/close`."""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 import unicodedata
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from typing import Literal
 
 _CONTROL = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+_BLANK = "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc\U000e0100-\U000e01ef]"
+"""Python calls these printable, and they leave no mark."""
 
 
 def decode_text(data: bytes) -> str:
@@ -62,6 +65,22 @@ def quoted(text: str, most: int = 80) -> str:
 def for_terminal(text: str) -> str:
     """Text in which every character that a terminal would obey is spelled out instead."""
     return re.sub(f"[{_CONTROL}]", lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def hidden_runs(text: str) -> list[tuple[str, bool]]:
+    """The text in parts. Those that would not show, or would reorder others, are given as code points, and marked."""
+    hidden = {each for each in set(text) if not (each.isprintable() or each in "\n\t") or re.match(_BLANK, each)}
+    if not hidden:
+        return [(text, False)]
+    runs = itertools.groupby(text, hidden.__contains__)
+    return [
+        (" ".join(f"U+{ord(each):04X}" for each in run) if marked else "".join(run), marked) for marked, run in runs
+    ]
+
+
+def spelled_out(text: str) -> str:
+    """Text in which nothing is invisible."""
+    return "".join(f"<{part}>" if marked else part for part, marked in hidden_runs(text))
 
 
 def duration(seconds: float) -> str:

@@ -48,15 +48,22 @@ def is_live(tx: Transaction, of: SessionRow | None) -> bool:
 def of_session(tx: Transaction, of: SessionRow | None) -> Presence:
     if of is None or not is_live(tx, of):
         return "offline"
+    if of.prompted_at:
+        return "working"
     if of.waiting_until > tx.now:
         return "waiting"
     return "idle" if of.idle_at <= tx.now else "working"
 
 
+def needs_approval(tx: Transaction, of: SessionRow | None) -> bool:
+    """It waits at a permission prompt, as it has since `prompted_at`. Its presence is then `working`."""
+    return of is not None and bool(of.prompted_at) and is_live(tx, of)
+
+
 def is_assumed(tx: Transaction, of: SessionRow | None) -> bool:
     """Whether `working` or `idle` is only a guess from the time that has passed since the session was heard from."""
     state = of_session(tx, of)
-    if of is None or state not in ("working", "idle"):
+    if of is None or of.prompted_at or state not in ("working", "idle"):
         return False
     if state == "working":
         return not (of.hooked or of.runner)

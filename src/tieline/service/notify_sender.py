@@ -35,10 +35,11 @@ def send(url: str, entry: Question) -> bool:
     """Blocks until the service has taken the entry, or has not."""
     sender = entry.from_agent + (f" in {entry.project}" if entry.project else "")
     text = entry.content if len(entry.content) <= BODY_CHARS else entry.content[:BODY_CHARS] + "…"
+    how = f"Answer with: tieline answer {entry.id} TEXT" if entry.needs_answer else f"{entry.id} in: tieline questions"
     parts = [
         for_terminal(text),
         "\n".join(f"{number}. {option}" for number, option in enumerate(entry.options, 1)),
-        f"Answer with: tieline answer {entry.id} TEXT" if entry.needs_answer else f"{entry.id} in: tieline questions",
+        "The console shows the call, under For you." if entry.kind == "approval" else how,
     ]
     body, title = "\n\n".join(filter(None, parts)), one_line(f"{sender}: {entry.title}")
     kind = "warning" if entry.needs_answer else "info"

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from tieline.contract.approvals import Decision, Dialog
 from tieline.contract.board import ItemKind, ItemStatus, Priority, Review
 from tieline.contract.files import FileKind
 from tieline.contract.mail import Effort, Kind, RequestType, Status
@@ -114,6 +115,37 @@ class SessionRow(Row):
     news_offered_at: float
     branch: str | None
     waits_for_all: bool
+    prompted_at: float
+
+
+class PromptRow(Row):
+    id: int
+    agent_id: int
+    session_id: str
+    machine: str | None
+    subagent: bool
+    nonce: str
+    subject: str | None
+    tool: str
+    arguments: str
+    folder: str
+    cut: bool
+    dialog: Dialog
+    key: str | None
+    open_for: int | None
+    awaited_until: float
+    notices: str | None
+    decision: Decision | None
+    signature: str | None
+    created_at: float
+
+
+class ApproverRow(Row):
+    id: int
+    away: bool
+    key_ids: str
+    tries_since: float
+    tries: int
 
 
 class AuditRow(Row):

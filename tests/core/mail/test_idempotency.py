@@ -89,6 +89,12 @@ def examples(hub, web):
     yield codex, "mail/reply", {"message_id": first, "content": "Done"}
     yield claude, "human/notify", {"title": "Ship it?", "options": ["yes", "no"]}
     yield sam, "human/answer", {"id": claude.do("human/notify", title="Tabs?", options=["a", "b"])["id"], "text": "1"}
+    prompt = {"nonce": "first", "tool": "Bash", "subject": "ls"}
+    yield claude, "approvals/report", prompt
+    yield claude, "approvals/wait", {"nonce": "first", "timeout_seconds": 0}
+    yield claude, "approvals/close", {"subject": "ls"}, lambda: claude.do("approvals/report", **prompt | {"nonce": "2"})
+    yield sam, "approvals/away", {"away": True}, lambda: sam.do("approvals/away", away=False)
+    yield sam, "approvals/announce", {"key": f"{'0' * 32}.{'0' * 64}", "change": "on"}
     yield codex, "sessions/end", {}, lambda: codex.do("board/lists")
 
     def delete_newest():

@@ -19,6 +19,8 @@ class SessionInfo:
     assumed: bool = False
     """No hook reported `presence`. It follows from how long ago the session was last heard from."""
     branch: str | None = None
+    needs_approval: bool = False
+    """It is in a turn, and waits at a permission prompt."""
 
 
 @dataclass

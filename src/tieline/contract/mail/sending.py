@@ -34,6 +34,8 @@ class Destination:
     """The hub does not know whether the session is working or idle."""
     after_wait: bool = False
     """It waits for every answer to a request of its own, and sees this when that wait ends."""
+    needs_approval: bool = False
+    """It waits at a permission prompt, and sees this after that."""
 
 
 @dataclass

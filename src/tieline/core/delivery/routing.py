@@ -112,6 +112,7 @@ def choose(tx: Transaction, agent_id: int, thread_id: int | None, never: str | N
         holders if len(holders) == 1 else [],
         [each for each in live if presence.of_session(tx, each) == "waiting"],
         [each for each in live if presence.of_session(tx, each) == "idle"],
+        [each for each in live if not each.prompted_at],
         live,
     )
     return next(each[0] for each in choices if each)

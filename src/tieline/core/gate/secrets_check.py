@@ -46,3 +46,10 @@ def find(text: str) -> tuple[str, int] | None:
         if found := pattern.search(text):
             return kind, text.count("\n", 0, found.start()) + 1
     return None
+
+
+def masked(text: str) -> str:
+    """The text without what looks like a credential."""
+    for kind, pattern in _PATTERNS.items():
+        text = re.sub(rf"(?:{pattern.pattern})[\w-]*", f"[{kind}]", text)
+    return text

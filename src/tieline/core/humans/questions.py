@@ -11,6 +11,7 @@ from tieline.contract.mail import Replied, Reply
 from tieline.contract.refusals import Refused, too_long
 from tieline.contract.text import duration, one_line, quoted
 from tieline.core import directory, human_queue, ids
+from tieline.core.approvals import prompts, showing
 from tieline.core.board import editing, items, requests
 from tieline.core.caller import Caller
 from tieline.core.delivery import posting, routing
@@ -81,7 +82,7 @@ def notify(tx: Transaction, caller: Caller, command: NotifyHuman) -> Notified:
 
 def questions(tx: Transaction, caller: Caller, command: Questions) -> Queue:
     page = tx.column(_PAGE, agent=caller.agent.id, most=min(command.limit, 500), skip=min(command.offset, 2**31 - 1))
-    return Queue(entries(tx, page), tx.value(_TOTAL, agent=caller.agent.id))
+    return Queue(showing.with_calls(tx, entries(tx, page)), tx.value(_TOTAL, agent=caller.agent.id))
 
 
 def entries(tx: Transaction, delivery_ids: list[int]) -> list[Question]:
@@ -92,7 +93,7 @@ def entries(tx: Transaction, delivery_ids: list[int]) -> list[Question]:
 
 
 def _entry(tx: Transaction, row: _Entry, sender: AgentRow | None) -> Question:
-    kind: Any = row.topic if row.topic in ("question", "needs_human", "item", "gate") else None
+    kind: Any = row.topic if row.topic in ("question", "needs_human", "item", "gate", "approval") else None
     body = (tx.value(_BODY, id=row.reply_to) if kind == "gate" and row.reply_to else None) or row.body
     return Question(
         id=f"m{row.id}",
@@ -125,6 +126,9 @@ def answer(tx: Transaction, caller: Caller, command: Answer) -> Answered:
         raise Refused("not_found", f"{quoted(command.id)} is not in your queue. {advice}")
     name, options, text = f"m{entry.id}", json.loads(entry.options or "[]"), (command.text or "").strip()
     chosen = human_queue.chosen(options, text)
+
+    if entry.topic == prompts.TOPIC:
+        return Answered(name, prompts.dismiss(tx, entry.id, text))
 
     if entry.topic == "gate":
         if entry.owed not in routing.OWING:

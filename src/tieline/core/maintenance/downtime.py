@@ -8,6 +8,7 @@ the delay of a scheduled message, whose sender was told a time of day.
 from sqlalchemy import Column, ColumnElement, Update, bindparam, select, update
 
 from tieline.store.schema.accounts import agents, sessions
+from tieline.store.schema.approvals import prompts
 from tieline.store.schema.board import items
 from tieline.store.schema.mail import deliveries
 from tieline.store.schema.runs import runners, runs
@@ -27,6 +28,7 @@ _LEASES = [
     _moved(sessions.c.alive_at, sessions.c.live_until.is_(None), _HOLDS_A_CLAIM),
     _moved(deliveries.c.deadline, deliveries.c.state != "held"),
     _moved(deliveries.c.unpin_at),
+    _moved(prompts.c.awaited_until, prompts.c.open_for > 0),
     _moved(runs.c.lease_until),
     _moved(runners.c.live_until),
     _moved(agents.c.runner_until),

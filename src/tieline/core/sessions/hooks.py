@@ -4,6 +4,7 @@ from sqlalchemy import update
 
 from tieline.contract.sessions import Done, Hook, Hooked, Restate
 from tieline.core import presence
+from tieline.core.approvals import prompts
 from tieline.core.board import conflicts
 from tieline.core.caller import Caller
 from tieline.core.delivery import offers
@@ -33,6 +34,8 @@ def hook(tx: Transaction, caller: Caller, command: Hook) -> Hooked:
         return Hooked(news=news.gather(tx, caller, starting=True))
     if not caller.need_session().hooked and command.event not in ("before_edit", "news"):
         lifecycle.change(tx, caller, hooked=True, active_at=0)
+    if command.event in ("prompt", "stop", "idle"):
+        _close_prompts(tx, caller)
     if command.event in ("stop", "idle"):
         return _stop(tx, caller, may_hold=command.event == "stop")
 
@@ -43,7 +46,14 @@ def hook(tx: Transaction, caller: Caller, command: Hook) -> Hooked:
     if command.event == "tool":
         conflicts.record(tx, caller, paths)
         conflicts.record_command(tx, caller, conflicts.tidy(tx, command.changed))
-    return Hooked(news=news.gather(tx, caller))
+    return Hooked(news=news.gather(tx, caller), prompted=bool(caller.need_session().prompted_at))
+
+
+def _close_prompts(tx: Transaction, caller: Caller) -> None:
+    """No turn begins or ends while its dialog is open."""
+    if caller.need_session().prompted_at and not caller.subagent:
+        prompts.close_all(tx, caller.need_session(), of_subagents=False)
+        caller.session = presence.session(tx, caller.session_id)
 
 
 def _stop(tx: Transaction, caller: Caller, may_hold: bool) -> Hooked:
@@ -77,6 +87,8 @@ def restate(tx: Transaction, caller: Caller, command: Restate) -> Done:
         tx.signal(presence.topic(caller.agent.id))
     idle_on_record = session.hooked and session.idle_at <= session.active_at
     if command.state == "idle" and not idle_on_record:
+        if since > session.prompted_at:
+            _close_prompts(tx, caller)
         lifecycle.change(tx, caller, hooked=True)
         _went_idle(tx, caller)
     elif command.state == "working" and (idle_on_record or not session.hooked or command.work_lost):

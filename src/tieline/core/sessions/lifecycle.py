@@ -9,6 +9,7 @@ from tieline.contract import wire
 from tieline.contract.sessions import Done, End
 from tieline.contract.text import one_line
 from tieline.core import directory, ids, presence
+from tieline.core.approvals import prompts
 from tieline.core.board import claims, reminders
 from tieline.core.caller import Caller, Origin
 from tieline.core.delivery import routing
@@ -174,6 +175,7 @@ def finish(tx: Transaction, session: SessionRow, *, cleanly: bool) -> None:
     tx.update(sessions, session.id, ended_at=tx.now, **gone)
     if session.project_id is None:
         return
+    prompts.close_all(tx, session, of_subagents=True)
     # A runner reports what became of its requests itself, and its session goes on with the next run in the thread.
     if not (session.runner and requests.left_open(tx, session)):
         requests.tell_askers(tx, session, "ended")

@@ -116,6 +116,7 @@ def sessions(tx: Transaction, caller: Caller, live: list[SessionRow]) -> list[Se
             each.machine,
             assumed=presence.is_assumed(tx, each),
             branch=each.branch,
+            needs_approval=presence.needs_approval(tx, each),
         )
         for each in live
     }

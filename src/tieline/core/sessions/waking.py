@@ -59,7 +59,7 @@ def look(tx: Transaction, caller: Caller, command: Watch) -> Watched | LookAgain
     result = Watched(session.id, cursor=command.cursor)
     if session.ended_at is not None:
         return result
-    if not agent.wake or agent.paused or session.waiting_until > tx.now:
+    if not agent.wake or agent.paused or session.waiting_until > tx.now or session.prompted_at:
         return LookAgain()
     who = {"agent": agent.id, "session": session.id}
     if command.channel and (fresh := tx.all(_TO_PUSH, **who, after=command.cursor)):

@@ -28,10 +28,18 @@ def _question(entry: Question) -> str:
         + (f": {entry.title}" if titled or same else ""),
         None if same else fenced(entry.content),
         *(f"  {number}. {option}" for number, option in enumerate(entry.options, 1)),
-        f"Answer: tieline answer {entry.id} {'NUMBER' if entry.options else 'TEXT'}"
-        if entry.needs_answer
-        else f"Dismiss: tieline answer {entry.id} --dismiss",
+        _how_to_answer(entry),
     )
+
+
+def _how_to_answer(entry: Question) -> str:
+    if prompt := entry.prompt:
+        window = f"in the window of session {prompt.session}" if prompt.dialog == "shown" or not prompt.choices else ""
+        console = "in the console (tieline open), with your passphrase" if prompt.choices else ""
+        return f"Answer it {' or '.join(filter(None, (window, console)))}."
+    if entry.needs_answer:
+        return f"Answer: tieline answer {entry.id} {'NUMBER' if entry.options else 'TEXT'}"
+    return f"Dismiss: tieline answer {entry.id} --dismiss"
 
 
 def answered(result: Answered, command: Answer, voice: Voice) -> str:

@@ -72,6 +72,8 @@ def _destination(to: Destination, of: Sent, voice: Voice) -> str:
     outlook = outlook_words(to.outlook, assumed=to.assumed, note=note)
     if to.after_wait:
         outlook = "waiting until all whom it asked have answered; sees it when that wait ends"
+    if to.needs_approval:
+        outlook = "needs approval from its human; sees it once its permission prompt is answered"
     if to.outlook == "offline" and to.session:
         outlook = "that session has ended (offline); queued for it"
     facts = ", ".join(filter(None, (to.session, to.about and f"holds {to.about}", to.as_note and "as a note")))  # type: ignore[arg-type]

@@ -3,6 +3,7 @@
 from tieline.service.hub import Hub
 from tieline.service.operations import (
     accounts,
+    approvals,
     board,
     console,
     files,
@@ -23,6 +24,7 @@ OPERATIONS = {
     operation.command: operation
     for listed in (
         accounts.OPERATIONS,
+        approvals.OPERATIONS,
         board.OPERATIONS,
         console.OPERATIONS,
         files.OPERATIONS,
@@ -41,6 +43,7 @@ def periodic_tasks(hub: Hub) -> list[PeriodicTask]:
     return [
         PeriodicTask("clock", 1, hub.database.record_time_if_due),
         *sessions.tasks(hub),
+        *approvals.tasks(hub),
         *board.tasks(hub),
         *console.tasks(hub),
         *files.tasks(hub),

@@ -125,6 +125,7 @@ sessions = Table(
     time("news_offered_at"),
     maybe_words("branch"),  # of the working tree that it last reported from
     flag("waits_for_all"),  # its latest wait is an ask for every recipient's answer
+    time("prompted_at"),  # of its oldest open permission prompt
     Index(None, "agent_id", "live_until"),
     Index(None, "project_id", "live_until"),
     sparse_index("sessions", "live_until"),

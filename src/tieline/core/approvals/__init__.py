@@ -1,0 +1,1 @@
+"""Permission prompts: reporting and closing them, showing them to their owner, and the owner's answers."""
