@@ -43,6 +43,7 @@ def test_a_live_window_gets_the_request_and_its_death_hands_it_to_the_runner(hub
     assert runner.poll() == {
         "run": None,
         "held_up": f"{asked['request_id']} is left to the live session {window.session}.",
+        "end": None,
     }
     assert "Which port?" in window.inbox()
     hub.advance(700)
