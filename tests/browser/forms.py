@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.server.console.visitors import Visitor
+from tests.support.runners import StandIn, ask
 
 ROWS = {}
 
@@ -82,6 +83,45 @@ def unsending(hub, claude):
     hub.person().do("mail/send", to="claude", content="Stop")
     claude.inbox()
     return Use("/conversations", "Unsend", lambda: claude.inbox().count("cancelled m1") == 1)
+
+
+# Runs
+
+
+def running(hub, claude):
+    runner = StandIn(hub)
+    ask(claude, "Count the orders", wait=0)
+    return runner, runner.take()
+
+
+def listed(hub, kind):
+    return hub.owner.do("runs/list")[kind][0]
+
+
+@row("runs/stop", "stop-")
+def stopping_a_run(hub, claude):
+    running(hub, claude)
+    return Use("/runs", "Stop r1", lambda: listed(hub, "runs")["state"] == "stopping")
+
+
+@row("runs/retry", "retry-")
+def retrying(hub, claude):
+    runner, run = running(hub, claude)
+    runner.end(run, error="It broke.")
+    return Use("/runs", "Retry r1", lambda: listed(hub, "runs")["retried"])
+
+
+@row("runs/retry", "resume-")
+def resuming_a_runner(hub, claude):
+    runner, run = running(hub, claude)
+    runner.api.do("runs/end", run=run["id"], deferred="Usage limit", retry_after_seconds=3_000)
+    return Use("/runs", "Resume rn1", lambda: listed(hub, "runners")["state"] == "idle")
+
+
+@row("runs/end_runner", "end-")
+def ending_a_runner(hub, claude):
+    running(hub, claude)
+    return Use("/runs", "End rn1", lambda: listed(hub, "runners")["state"] == "ending")
 
 
 # Board

@@ -2,6 +2,7 @@
 
 from tieline.contract.run_control import Retried, RunnerSummary, RunSummary
 from tieline.contract.runs import Usage
+from tieline.contract.text import duration
 
 
 def dollars(cost: float | None) -> str | None:
@@ -13,6 +14,10 @@ def dollars(cost: float | None) -> str | None:
 def tokens(usage: Usage) -> str | None:
     counts = ((usage.input_tokens, "in"), (usage.output_tokens, "out"))
     return ", ".join(f"{count:,} {way}" for count, way in counts if count is not None) or None
+
+
+def time_taken(run: RunSummary) -> str:
+    return duration(run.seconds)
 
 
 def stopped(run: RunSummary) -> str:

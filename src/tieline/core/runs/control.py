@@ -23,12 +23,12 @@ _STOP_ALL = (
 )
 
 
-def _locked_run(tx: Transaction, mine: dict[int, AgentRow], text: str) -> ListedRun:
+def locked_run(tx: Transaction, mine: dict[int, AgentRow], text: str) -> ListedRun:
     tx.lock(directory.scope_of(mine[listing.need(tx, mine, text).agent_id]))
     return listing.need(tx, mine, text)
 
 
-def _locked_runner(tx: Transaction, mine: dict[int, AgentRow], text: str) -> RunnerRow:
+def locked_runner(tx: Transaction, mine: dict[int, AgentRow], text: str) -> RunnerRow:
     if (number := ids.number(runners.PREFIX, text)) is None:
         raise Refused("bad_argument", f"{quoted(text)} is not a runner's id. Use one such as rn2, from `tieline runs`.")
     if (found := runners.by_id(tx, number)) and found.agent_id in mine:
@@ -40,7 +40,7 @@ def _locked_runner(tx: Transaction, mine: dict[int, AgentRow], text: str) -> Run
 
 def stop(tx: Transaction, caller: Caller, command: StopRun) -> RunSummary:
     mine = listing.owned(tx, caller)
-    run, why = _locked_run(tx, mine, command.run), f"{caller.agent.user} stopped it"
+    run, why = locked_run(tx, mine, command.run), f"{caller.agent.user} stopped it"
     if run.lease_until:
         tx.update(runs, run.id, stop=run.stop or why)
         tx.signal(presence.topic(run.agent_id))
@@ -60,13 +60,13 @@ def _is_waiting(tx: Transaction, run: ListedRun) -> bool:
 def retry(tx: Transaction, caller: Caller, command: RetryRun) -> Retried:
     mine = listing.owned(tx, caller)
     if ids.number(runners.PREFIX, command.run) is not None:
-        runner = _locked_runner(tx, mine, command.run)
+        runner = locked_runner(tx, mine, command.run)
         if not (runners.is_there(tx, runner) and holds.is_holding(tx, runner)):
             raise Refused("conflict", f"{runners.name(runner)} is not paused or backing off, so nothing was changed.")
         holds.resume(tx, runner)
         return Retried(resumed=[runners.name(runner)])
 
-    run = _locked_run(tx, mine, command.run)
+    run = locked_run(tx, mine, command.run)
     agent, there = directory.agent(tx, run.agent_id), runners.present(tx, run.agent_id)
     holding = [each for each in there if holds.is_holding(tx, each)]
     result = Retried(resumed=list(map(runners.name, holding)))
@@ -116,7 +116,7 @@ def _queue(tx: Transaction, run: ListedRun) -> None:
 
 def end_runner(tx: Transaction, caller: Caller, command: EndRunner) -> RunnerSummary:
     mine = listing.owned(tx, caller)
-    runner = _locked_runner(tx, mine, command.runner)
+    runner = locked_runner(tx, mine, command.runner)
     # The row stays, so that a runner which only seemed gone is told when it comes back.
     until = runner.live_until if runners.is_there(tx, runner) or runner.departure == "ended" else tx.now
     runner = runners.change(tx, runners.withdraw_notice(tx, runner), departure="ended", live_until=until)

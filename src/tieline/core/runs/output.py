@@ -128,6 +128,15 @@ def read(tx: Transaction, log: RunLogRow, after: int, most: int) -> tuple[str, i
     return "".join(parts), at
 
 
+def step_back(tx: Transaction, log: RunLogRow, position: int, most: int) -> int:
+    """Where to read from for the `most` characters that are kept before a position."""
+    last = tx.value(_LAST_BEFORE, run=log.id, at=position - 1) or 0
+    kept_from = tx.value(_NEXT, run=log.id, at=HEAD_CHARS - 1) or 0
+    if last < HEAD_CHARS:
+        return max(0, min(position, last + _PIECE_CHARS) - most)
+    return max(position - most, kept_from)
+
+
 def _left_out(count: int) -> str:
     return f"[… {plural(count, 'character')} left out …]\n"
 

@@ -24,7 +24,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from tieline.contract import accounts, board, gate, humans, mail, teams
+from tieline.contract import accounts, board, gate, humans, mail, run_control, teams
 from tieline.contract.codec import read_command, to_json
 from tieline.contract.command import Command
 from tieline.contract.refusals import Refused
@@ -38,6 +38,7 @@ from tieline.service.hub import Hub
 COMMANDS: list[type[Command[Any]]] = [
     *(mail.Send, mail.Unsend, humans.Answer),
     *(board.Add, board.Edit, board.Claim, board.Undo),
+    *(run_control.StopRun, run_control.RetryRun, run_control.EndRunner),
     *(gate.ApproveGate, gate.BlockGate, gate.SetGate),
     *(accounts.Pause, accounts.SetAgent, accounts.SetProject, accounts.CreateToken, accounts.RevokeToken),
     *(teams.Invite, teams.CancelInvitation, teams.AddMember, teams.RemoveMember),

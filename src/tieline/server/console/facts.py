@@ -6,7 +6,7 @@ They are read in the command's transaction, before its rule. Each function locks
 from dataclasses import dataclass
 from typing import Any
 
-from tieline.contract import accounts, board, gate, mail
+from tieline.contract import accounts, board, gate, mail, run_control
 from tieline.contract.command import Command
 from tieline.core import directory
 from tieline.core.accounts import projects
@@ -14,6 +14,7 @@ from tieline.core.board import events, items, undo, views
 from tieline.core.caller import Caller, Origin
 from tieline.core.humans import gate_decisions
 from tieline.core.mail import unsending
+from tieline.core.runs import control, listing, runners
 from tieline.core.sessions import lifecycle
 from tieline.core.sessions.lifecycle import SessionUse
 from tieline.server.console.seen import Facts
@@ -46,6 +47,13 @@ def of(tx: Transaction, caller: Caller, command: Command[Any]) -> Facts:
             terms = gate_decisions.connection_with(tx, caller, command.user)
             values = vars(terms) | {"held": [each.id for each in terms.held]} if terms else {}
             return Facts(f"The request of @{command.user}", values)
+        case run_control.StopRun():
+            run = control.locked_run(tx, listing.owned(tx, caller), command.run)
+            return Facts(f"r{run.id}", {"state": listing.state_of(run)})
+        case run_control.EndRunner():
+            runner = control.locked_runner(tx, listing.owned(tx, caller), command.runner)
+            connected = None if runner.departure == "ended" else runners.is_there(tx, runner)
+            return Facts(runners.name(runner), {"connected": connected})
         case accounts.SetProject():
             project = projects.my_project(tx, caller, command.project)
             tx.lock(LockScope.project(project.id))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tieline.contract import accounts, board, gate, humans, mail, teams
+from tieline.contract import accounts, board, gate, humans, mail, run_control, run_words, teams
 from tieline.contract.command import Command
 from tieline.contract.text import plural
 
@@ -60,6 +60,12 @@ def of(command: Command[Any], result: Any) -> Report:
             done = {gate.ApproveGate: "Approved", gate.BlockGate: "Blocked"}.get(type(command), "Saved the terms for")
             released = f" Delivered {plural(result.released, 'held message')}." if result.released else ""
             return Report(f"{done} @{result.user}.{released}")
+        case run_control.RunSummary():
+            return Report(run_words.stopped(result))
+        case run_control.Retried():
+            return Report(run_words.retried(result))
+        case run_control.RunnerSummary():
+            return Report(run_words.ended(result))
         case accounts.Paused():
             return Report("Waking and starting are paused." if result.paused else "Waking and starting are on again.")
         case accounts.NewToken():

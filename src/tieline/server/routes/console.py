@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import FastAPI, Request, Response
 
 from tieline.contract.refusals import Refused
-from tieline.server.console import actions, assets, live, pages, refusals, screens, settings, sign_in
+from tieline.server.console import actions, assets, live, pages, refusals, runs, screens, settings, sign_in
 from tieline.server.console.shell import page
 from tieline.server.http import auth
 from tieline.server.http.exchange import exchange_of
@@ -30,6 +30,7 @@ def install(app: FastAPI, hub: Hub) -> None:
     add("GET", "/", page(screens.now))
     add("GET", "/for-you", page(screens.for_you))
     add("GET", "/conversations", page(screens.conversations))
+    add("GET", "/runs", page(runs.runs))
     add("GET", "/board", page(screens.board))
     add("GET", "/settings", page(settings.settings))
     add("GET", "/console/events", live.events)

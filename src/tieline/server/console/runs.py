@@ -1,0 +1,44 @@
+"""The Runs page: the person's runners and runs, or one run with its output."""
+
+from typing import Any
+
+from fastapi import Response
+
+from tieline.contract import run_words
+from tieline.core.caller import Caller
+from tieline.core.runs import listing, output
+from tieline.server.console.shell import Shell
+from tieline.store.transaction import Transaction
+
+RUNS = 50
+OUTPUT_CHARS = 40_000
+
+
+async def runs(shell: Shell) -> Response:
+    if shell.text("run"):
+        return await _one(shell)
+    before = listing.run_number(shell.text("before")) if shell.text("before") else listing.NEWEST
+
+    def look(tx: Transaction, caller: Caller) -> Any:
+        mine = {key: each for key, each in listing.owned(tx, caller).items() if each.project in shell.project_names}
+        return listing.of_agents(tx, caller, mine, before, RUNS)
+
+    return await shell.render("runs.html", found=await shell.read(look), words=run_words)
+
+
+async def _one(shell: Shell) -> Response:
+    """With the end of its output, unless the page's address says where to start."""
+    wanted, start = shell.text("run"), shell.number("from") - 1 if shell.number("from") else None
+
+    def look(tx: Transaction, caller: Caller) -> dict[str, Any]:
+        mine = listing.owned(tx, caller)
+        run = listing.need(tx, mine, wanted)
+        seen: dict[str, Any] = {"run": listing.summaries(tx, caller, mine, [run])[0], "text": ""}
+        if log := output.log_of(tx, run.id):
+            first = max(0, log.length - OUTPUT_CHARS) if start is None else start
+            seen["text"], cursor = output.read(tx, log, first, OUTPUT_CHARS)
+            seen["earlier"] = first and output.step_back(tx, log, first, OUTPUT_CHARS) + 1
+            seen["later"] = cursor < log.length and cursor + 1
+        return seen
+
+    return await shell.render("runs_one.html", **await shell.read(look), words=run_words, kept_days=output.KEPT_DAYS)
