@@ -1,13 +1,19 @@
 """`tieline runner`."""
 
 import re
+import sys
 import threading
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from tieline.cli import common
+from tieline.client.transport import Transport
+
+if TYPE_CHECKING:
+    from tieline.edge.runner.programs import Command
 
 _TIME_LIMIT = 3_000
 _MOST_AT_ONCE = 32
@@ -25,7 +31,9 @@ class _Dollars(click.ParamType[float]):
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--agent", metavar="NAME", help="The agent to start; by default the client's, or TIELINE_TOKEN's.")
-@click.option("--client", metavar="NAME", help="Start claude or codex, headless. Flags after -- are passed on to it.")
+@click.option("--client", metavar="NAME", help="Start claude, codex, gemini or opencode. Flags after -- are passed on.")
+@click.option("--acp", is_flag=True, help="COMMAND is an agent that speaks the Agent Client Protocol.")
+@click.option("--acp-http", is_flag=True, help="As --acp, for an agent that takes tools only over HTTP.")
 @click.option(
     "--time-limit",
     "--timeout",
@@ -62,12 +70,21 @@ class _Dollars(click.ParamType[float]):
     metavar="CODE",
     help="An exit code by which COMMAND says to keep the job and try later. May be repeated.",
 )
+@click.option("--background", is_flag=True, help="Outlive this terminal, and start again after a crash.")
+@click.option("--service", is_flag=True, help="As --background, but stay in the foreground, for a service manager.")
+@click.option(
+    "--print-unit",
+    type=click.Choice(["systemd", "launchd"], case_sensitive=False),
+    help="Start nothing, and print a user unit or a plist that starts this runner after a reboot.",
+)
 @click.option("--project", metavar="NAME", help="The project; by default this repository's.")
 @common.url_option
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
 def runner(
     agent: str | None,
     client: str | None,
+    acp: bool,
+    acp_http: bool,
     time_limit: float,
     parallel: int,
     worktrees: bool,
@@ -75,6 +92,9 @@ def runner(
     starts_per_hour: int | None,
     daily_cost: float | None,
     retry_on_exit: tuple[int, ...],
+    background: bool,
+    service: bool,
+    print_unit: str | None,
     project: str | None,
     command: tuple[str, ...],
 ) -> None:
@@ -85,26 +105,63 @@ def runner(
     \b
     Example:
       tieline runner --agent backend --client claude -- --permission-mode acceptEdits
+      tieline runner --agent docs --background --acp -- goose acp
       tieline runner --agent tests -- ./run-tests.sh
     """
-    from tieline.edge import credentials, local_hub
+    from tieline.cli import staying_up
     from tieline.edge.runner import checkouts, programs
+    from tieline.edge.runner.acp.program import AcpAgent
+    from tieline.edge.runner.background.watched import watchdog_above
     from tieline.edge.runner.loop import Runner
     from tieline.edge.runner.options import Options
 
     if not (client or command):
         raise click.UsageError("Say what to start: --client NAME, or a command after --.")
     if client and client not in (known := programs.startable()):
-        raise click.UsageError(f"--client takes {' or '.join(known)}. Give any other program as a command after --.")
+        raise click.UsageError(f"--client takes {', '.join(known)}. Give any other program as a command after --.")
     if client and command and not command[0].startswith("-"):
         raise click.UsageError("Give --client or a command, not both. With --client, only its flags may follow --.")
     if not time_limit:
         raise click.UsageError("--time-limit must be more than 0.")
-    if client and retry_on_exit:
+    if client and (acp or acp_http):
+        raise click.UsageError("Give --client or --acp, not both. With --acp, the agent's command follows --.")
+    if (client or acp or acp_http) and retry_on_exit:
         raise click.UsageError("--retry-on-exit is for a command. A client's usage limit is recognised without it.")
-    program = programs.Client(client, command) if client else programs.Command(command, retry_on_exit)
+    if acp or acp_http:
+        program: programs.Command = AcpAgent(command, http=acp_http)
+    else:
+        program = _client(client, command) if client else programs.Command(command, retry_on_exit)
     options = Options(time_limit, parallel, starts_per_hour, board, daily_cost)
     repo = checkouts.repository_here() if worktrees else None
+
+    if service and not print_unit:
+        sys.exit(staying_up.serve(agent, project, command))
+    with watchdog_above() as watched:
+        if print_unit or not background:
+            program.check()
+        transport, name = _connect(agent, client, project)
+        if print_unit:
+            staying_up.print_unit(print_unit, name, project, command)
+        elif background:
+            staying_up.start(name, project, command)
+        else:
+            options.on_available = watched.available if watched else None
+            options.checkouts = checkouts.Checkouts(repo, name) if repo else None
+            Runner(transport, name, program, options, _say).serve()
+
+
+def _client(name: str, flags: tuple[str, ...]) -> "Command":
+    from tieline.edge import adapters
+    from tieline.edge.runner import programs
+    from tieline.edge.runner.acp.program import AcpAgent
+
+    adapter = adapters.load(name)
+    return AcpAgent([*adapter.acp_command, *flags], adapter) if adapter.acp_command else programs.Client(name, flags)
+
+
+def _connect(agent: str | None, client: str | None, project: str | None) -> tuple[Transport, str]:
+    """As the agent, and its name. The local hub is started, and kept running for as long as this process does."""
+    from tieline.edge import credentials, local_hub
 
     url = common.hub_url() or credentials.LOCAL
     transport = credentials.connect(agent, client=None if agent else client, project=project, url=url, opening=True)
@@ -115,9 +172,7 @@ def runner(
         raise click.UsageError("Name the agent that this command stands for, with --agent NAME.")
     if agent:
         common.check_token(me["name"], agent, "--agent")
-    if repo:
-        options.checkouts = checkouts.Checkouts(repo, me["name"])
-    Runner(transport, me["name"], program, options, _say).serve()
+    return transport, me["name"]
 
 
 def _say(text: str) -> None:

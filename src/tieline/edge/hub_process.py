@@ -4,84 +4,28 @@ from __future__ import annotations
 
 import os
 import struct
-import subprocess
 import sys
-import threading
 from contextlib import suppress
 
-from tieline import disk
 from tieline.contract import wire
 from tieline.edge import home
+from tieline.edge.detached import Spawned
 
 LOG = "hub.log"
 _LOG_BYTES = 5 * 1024 * 1024
 _CALLERS_OWN = ("TIELINE_URL", "TIELINE_TOKEN", "TIELINE_SESSION", "TIELINE_AGENT")
 
-# Some clients end every descendant when they close. This starts the hub and exits, which leaves the hub no one's child.
-_LAUNCHER = (
-    "import os, subprocess, sys; "
-    "hub = subprocess.Popen(sys.argv[2:], stdin=0, stdout=1, stderr=2, start_new_session=True, "
-    "creationflags=int(sys.argv[1])); os._exit(0)"
-)
 
-
-class Spawned:
-    """A hub that is starting in the background. Raises `OSError` if it cannot be run."""
-
-    def __init__(self) -> None:
-        self.ended = threading.Event()
-        log_path = home.path(LOG)
-        if os.path.exists(log_path) and os.path.getsize(log_path) > _LOG_BYTES:
-            # On Windows, not while someone follows the log. It then grows until the next start.
-            with suppress(PermissionError):
-                os.replace(log_path, log_path + ".1")
-        # Only a parent can wait for a process. So the hub holds one end of a pipe, which closes when it ends.
-        ours, theirs = os.pipe()
-        threading.Thread(target=self._await_end, args=(ours,), daemon=True).start()
-        try:
-            with open(log_path, "ab") as log:
-                self._log_start = log.tell()
-                _launch(theirs, log.fileno())
-        finally:
-            os.close(theirs)
-
-    def _await_end(self, pipe: int) -> None:
-        with open(pipe, "rb", buffering=0) as reader:
-            reader.read()
-        self.ended.set()
-
-    def last_words(self) -> str:
-        lines = []
-        with suppress(FileNotFoundError):
-            lines = disk.read(home.path(LOG))[self._log_start :].decode(errors="replace").strip().splitlines()
-        return lines[-1][:600].removeprefix("Refused: ").removeprefix("Error: ") if lines else "it said nothing."
-
-
-def _launch(stdin: int, log: int) -> None:
+def spawn() -> Spawned:
+    """Start a hub in the background. Raises `OSError` if it cannot be run."""
+    log_path = home.path(LOG)
+    if os.path.exists(log_path) and os.path.getsize(log_path) > _LOG_BYTES:
+        # On Windows, not while someone follows the log. It then grows until the next start.
+        with suppress(PermissionError):
+            os.replace(log_path, log_path + ".1")
     environment = {name: value for name, value in os.environ.items() if name not in _CALLERS_OWN}
-    hub = [sys.executable, "-P", "-m", "tieline", "serve", "--any-port", "--background"]
-
-    def run(flags: int, launchers_own: int = 0) -> None:
-        subprocess.run(
-            [sys.executable, "-I", "-S", "-c", _LAUNCHER, str(flags), *hub],
-            stdin=stdin,
-            stdout=log,
-            stderr=log,
-            cwd=home.folder(),
-            env={**environment, "TIELINE_HOME": home.folder()},
-            start_new_session=True,
-            creationflags=flags | launchers_own,
-        )
-
-    if sys.platform == "win32":
-        detached = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-        try:
-            run(detached, subprocess.CREATE_BREAKAWAY_FROM_JOB)
-        except PermissionError:
-            # The client's job lets nothing leave. The hub ends with it, and another window's bridge starts the next.
-            run(detached)
-    else:
-        run(0)
+    environment["TIELINE_HOME"] = home.folder()
+    return Spawned(["serve", "--any-port", "--background"], home.folder(), environment, log_path)
 
 
 def register() -> None:

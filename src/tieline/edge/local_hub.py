@@ -23,7 +23,7 @@ from tieline.edge import home
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tieline.client.http import Connection
-    from tieline.edge.hub_process import Spawned
+    from tieline.edge.detached import Spawned
 
 _START_LOCK = "start.lock"
 _START_SECONDS = 90
@@ -292,13 +292,13 @@ def version_advice(hub_version: str) -> str | None:
 
 
 def _spawn() -> Spawned:
-    from tieline.edge.hub_process import Spawned
+    from tieline.edge import hub_process
 
     if install.is_gone():
         install.require_unchanged()
     try:
         # The new hub's lock would otherwise make the address that a crashed one left look current.
         disk.remove(home.path(wire.HUB_ADDRESS))
-        return Spawned()
+        return hub_process.spawn()
     except OSError as error:
         raise Refused("unavailable", f"The local hub could not start: {error}. Try `tieline serve`.") from error

@@ -298,6 +298,17 @@ class Adapter:
         """Whether Tieline's plugin is installed and switched on."""
         return False
 
+    # Runs over the Agent Client Protocol
+
+    acp_command: tuple[str, ...] = ()
+    """What starts it as an agent of that protocol, if the runner's `--client` is to drive it so."""
+
+    def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None] | None:
+        """The MCP server and the tool of a call that it asks leave for, by nothing that the model can choose."""
+        prefix, _, rest = (text_of(call, "name") or "").partition("__")
+        server, _, tool = rest.partition("__")
+        return (server, tool) if prefix == "mcp" else None
+
     # Headless runs
 
     def headless(

@@ -230,6 +230,10 @@ class Codex(Adapter):
         program = self._program()
         return [codex_review.STEP] if program and codex_review.has_lapsed(program, target.folder) else []
 
+    def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None] | None:
+        is_mcp = call.get("_meta", {}).get("is_mcp_tool_call") is True
+        return (text_of(call, "rawInput", "server"), text_of(call, "rawInput", "tool")) if is_mcp else None
+
     def headless(
         self, conversation: str | None = None, flags: Sequence[str] = (), target: Target | None = None
     ) -> list[str]:

@@ -89,6 +89,12 @@ class Gemini(Adapter):
             return json.dumps({"hookSpecificOutput": {"tool_input": stamped}})
         return json.dumps({"decision": "deny", "reason": result["context"]}) if result.get("deny") else ""
 
+    acp_command = ("gemini", "--acp")
+
+    def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None]:
+        named = ("_meta", "gemini-cli", "mcp")
+        return text_of(call, *named, "server_name"), text_of(call, *named, "tool_name")
+
     rejects_empty_server = True
 
     def hook_is_outranked(self, event: str, is_plugin: bool) -> bool:

@@ -63,6 +63,13 @@ class OpenCode(Adapter):
         local_socket.send(self._socket or "", "wake")
         return True
 
+    acp_command = ("opencode", "acp")
+
+    def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None] | None:
+        # It titles a request from its input, which an MCP tool's lacks. Only then is the title the tool's name.
+        server, _, tool = (text_of(call, "title") or "").partition("_")
+        return (server, tool) if call.get("rawInput") == {} and call.get("kind") == "other" else None
+
     project_folder = ".opencode"
 
     def user_folder(self, target: Target) -> str:

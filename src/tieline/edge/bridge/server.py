@@ -13,6 +13,7 @@ from tieline.client.stderr import warn
 from tieline.contract import revisions, tools
 from tieline.contract.refusals import Refused
 from tieline.edge import adapters
+from tieline.edge.adapters.base import SERVER_GIVEN
 from tieline.edge.bridge import protocol, role
 from tieline.edge.bridge.agent import WindowAgent
 from tieline.edge.bridge.calls import Calls
@@ -49,7 +50,8 @@ class Window:
         self.watch = Watch(options, self.adapter, self.link, stdio, self.presence)
         self.calls = Calls(options, self.adapter, self.link, stdio, self.presence, self.watch.refresh, self.agent)
         self.agent.follow(self._become)
-        self._owns_session = not options.hooks_only
+        # A run's session ends with the run. Its client may replace one bridge with another meanwhile.
+        self._owns_session = not (options.hooks_only or SERVER_GIVEN in os.environ)
         if options.hooks_only:
             self.watch.stop()
 

@@ -15,12 +15,13 @@ _SAFE_AS_AN_ARGUMENT = re.compile(r"[0-9A-Za-z][0-9A-Za-z_-]{0,127}")
 
 
 class Conversations:
-    def __init__(self, place: str) -> None:
-        self._place = place
+    def __init__(self, place: str, on_command_line: bool = True) -> None:
+        self._place, self._on_command_line = place, on_command_line
 
     def get(self, session_key: str) -> str | None:
         found = home.read_json(_FILE).get(f"{self._place} {session_key}")
-        return found if isinstance(found, str) and _SAFE_AS_AN_ARGUMENT.fullmatch(found) else None
+        is_fit = isinstance(found, str) and (not self._on_command_line or _SAFE_AS_AN_ARGUMENT.fullmatch(found))
+        return found if is_fit else None
 
     def set(self, session_key: str, conversation: str) -> None:
         _save(_FILE, f"{self._place} {session_key}", conversation, "follow-ups will start a new conversation")

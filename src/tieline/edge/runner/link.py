@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 _STOPPING_SECONDS = 5
 # `not_found` is what a proxy answers while it has no hub behind it.
-_TRANSIENT = ("unavailable", "disk_full", "internal", "rate_limited", "too_slow", "not_found")
+TRANSIENT = ("unavailable", "disk_full", "internal", "rate_limited", "too_slow", "not_found")
 
 
 class Link:
@@ -42,7 +42,7 @@ class Link:
                     start=False,
                 )
             except Refused as refusal:
-                if refusal.code not in _TRANSIENT:
+                if refusal.code not in TRANSIENT:
                     raise
                 self._note(True, f"Waiting for the hub. {refusal.message}")
                 cancel.sleep(pause := min(pause * 2, 2))

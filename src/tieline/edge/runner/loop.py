@@ -100,7 +100,7 @@ class Runner:
             items=True,
             board=options.board,
             daily_cost=options.daily_cost,
-            background=options.background,
+            background=options.on_available is not None,
             label=program.name,
         )
         take, held_up = replace(poll, timeout_seconds=0), None
@@ -111,7 +111,10 @@ class Runner:
                 self._stop(RUNNER_STOPPED)
                 return
             if take is not poll:
-                self._say(f"{self._agent} is available: a message starts {program.name}. Ctrl-C stops this.")
+                how = "" if options.on_available else " Ctrl-C stops this."
+                self._say(f"{self._agent} is available: a message starts {program.name}.{how}")
+                if options.on_available:
+                    options.on_available(self._id)
                 threading.Thread(target=self._tidy, daemon=True).start()
             if taken.held_up and taken.held_up != held_up:
                 self._say(taken.held_up)

@@ -49,10 +49,19 @@ class Launcher:
         self._lock = threading.Lock()
 
     def run(
-        self, argv: list[str], prompt: str, variables: Mapping[str, str] | None = None, listen: Listener | None = None
+        self,
+        argv: list[str],
+        prompt: str,
+        variables: Mapping[str, str] | None = None,
+        listen: Listener | None = None,
+        cancellable: bool = False,
     ) -> Exit:
-        """Return once every process of the command is gone."""
+        """Return once every process of the command is gone.
+
+        A `cancellable` one keeps its input after the prompt. The end of that tells it to stop, ahead of any signal.
+        """
         order = {"argv": argv, "prompt": prompt, "seconds": self.seconds, "live": listen is not None}
+        order["cancellable"] = cancellable
         with self._lock:
             if self.stopped_for:
                 return Exit("stopped")

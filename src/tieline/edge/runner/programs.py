@@ -12,8 +12,9 @@ from dataclasses import replace
 from tieline.contract.refusals import Refused
 from tieline.contract.runs import Usage
 from tieline.edge import adapters, repository
-from tieline.edge.adapters.base import SERVER_GIVEN
+from tieline.edge.adapters.base import SERVER_GIVEN, Adapter
 from tieline.edge.adapters.transcript import Later, Transcript
+from tieline.edge.client_config.model import Target
 from tieline.edge.runner import prompt
 from tieline.edge.runner.conversations import Conversations
 from tieline.edge.runner.job import Job, Result
@@ -43,6 +44,9 @@ class Command:
         facts = ascii((socket.gethostname(), os.path.expanduser("~"), os.getcwd(), self.name))
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
+    def check(self) -> None:
+        """Refuse a program that cannot be driven, before it fails somebody's job."""
+
     def perform(self, job: Job) -> Result:
         done = job.launcher.run(self._argv, prompt.for_command(job), listen=job.listen)
         result = Result(done.stdout, done.fault(self.name, job.launcher.seconds), done.stderr.strip() or done.stdout)
@@ -52,17 +56,36 @@ class Command:
         return result
 
 
-class Client(Command):
-    """Claude Code or Codex, headless, with Tieline's tools and a conversation for each thread."""
+class Conversing(Command):
+    """A coding agent, with Tieline's tools and a conversation for each thread."""
 
-    def __init__(self, name: str, flags: Sequence[str]) -> None:
-        self._adapter, self._flags, self.client = adapters.load(name), flags, name
-        super().__init__(self._adapter.headless() or [name])
+    def __init__(self, argv: Sequence[str], adapter: Adapter) -> None:
+        super().__init__(argv)
+        self._adapter, self.client = adapter, adapter.name
         self._conversations = Conversations(self.place)
 
     def perform(self, job: Job) -> Result:
         result = self._turn(job, self._conversations.get(job.run.session_key))
         return self._turn(job, None) if result.forgotten else result
+
+    def _turn(self, job: Job, conversation: str | None) -> Result:
+        raise NotImplementedError
+
+    def _target(self, job: Job) -> Target:
+        """Of the repository's own files only the tool set is used, so that the skill there fits the tools."""
+        repo = repository.find()
+        target = plan.new_target(self._adapter, repo, job.agent)
+        with suppress(Refused):
+            target = replace(target, tools=(plan.installed(self._adapter, repo) or target).tools)
+        return target
+
+
+class Client(Conversing):
+    """Claude Code or Codex, headless."""
+
+    def __init__(self, name: str, flags: Sequence[str]) -> None:
+        adapter, self._flags = adapters.load(name), flags
+        super().__init__(adapter.headless() or [name], adapter)
 
     def _turn(self, job: Job, conversation: str | None) -> Result:
         transcript, key, saved = self._adapter.transcript(), job.run.session_key, conversation
@@ -96,14 +119,9 @@ class Client(Command):
         return transcript.usage
 
     def _command(self, job: Job, conversation: str | None) -> list[str]:
-        """Of the repository's own files only the tool set is used, so that the skill there fits the tools."""
-        repo = repository.find()
-        target = plan.new_target(self._adapter, repo, job.agent)
-        with suppress(Refused):
-            target = replace(target, tools=(plan.installed(self._adapter, repo) or target).tools)
         flags = [*self._adapter.commit_flags(job.git_folders), *self._flags]
-        return [self._argv[0], *(self._adapter.headless(conversation, flags, target) or [])[1:]]
+        return [self._argv[0], *(self._adapter.headless(conversation, flags, self._target(job)) or [])[1:]]
 
 
 def startable() -> list[str]:
-    return [name for name in adapters.NAMES if adapters.load(name).headless()]
+    return [name for name in adapters.NAMES if (adapter := adapters.load(name)).headless() or adapter.acp_command]

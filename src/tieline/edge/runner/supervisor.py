@@ -3,6 +3,7 @@
 It reads a line of JSON (`argv`, `prompt`, `seconds`) and starts the command. When the command exits, its time is up or
 this process's standard input closes, it ends all that is left of the run and prints a `process.Exit` as JSON.
 With `live` in the order, it first prints each piece of output as it comes, as a line `["stdout", BYTES AS LATIN-1]`.
+With `cancellable`, the command's input stays open until it is to end, and it has some seconds to do so by itself.
 """
 
 import codecs
@@ -115,7 +116,9 @@ def _is_alive(process: psutil.Process) -> bool:
         return False
 
 
-def supervise(argv: list[str], prompt: str, seconds: float, live: bool = False) -> dict[str, Any]:
+def supervise(
+    argv: list[str], prompt: str, seconds: float, live: bool = False, cancellable: bool = False
+) -> dict[str, Any]:
     over, tree = threading.Event(), ProcessTree()
     signalled: list[int] = []
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -136,8 +139,10 @@ def supervise(argv: list[str], prompt: str, seconds: float, live: bool = False) 
         wait(*arguments)
         over.set()
 
-    threading.Thread(target=_feed, args=(child.stdin, prompt.encode(errors="replace")), daemon=True).start()
-    threading.Thread(target=end_after, args=(_reap, child), daemon=True).start()
+    cancelled = threading.Event() if cancellable else None
+    threading.Thread(target=_feed, args=(child.stdin, prompt.encode(errors="replace"), cancelled), daemon=True).start()
+    reaping = threading.Thread(target=end_after, args=(_reap, child), daemon=True)
+    reaping.start()
     threading.Thread(target=end_after, args=(os.read, 0, 1), daemon=True).start()
     now, scan_at = time.monotonic(), 0.0
     while seconds > 0 and not over.wait(0.1) and not signalled:
@@ -149,6 +154,10 @@ def supervise(argv: list[str], prompt: str, seconds: float, live: bool = False) 
 
     code = child.returncode
     ended = "exited" if code is not None else "stopped" if over.is_set() or signalled else "timeout"
+    if cancelled:
+        tree.scan()
+        cancelled.set()
+        reaping.join(GRACE_SECONDS)
     tree.end(child.pid)
     return {"ended": ended, "code": code, "stdout": stdout.text(), "stderr": stderr.text()}
 
@@ -162,11 +171,13 @@ def _reap(child: subprocess.Popen[bytes]) -> None:
     child.wait()
 
 
-def _feed(pipe: IO[bytes], data: bytes) -> None:
+def _feed(pipe: IO[bytes], data: bytes, close_when: threading.Event | None) -> None:
     """A command need not read its prompt."""
     with suppress(OSError), pipe:
         while data:
             data = data[pipe.write(data) :]
+        if close_when:
+            close_when.wait()
 
 
 def main() -> None:

@@ -1,0 +1,118 @@
+"""The runner's side of a run over the Agent Client Protocol."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+from tieline.contract import wire
+from tieline.contract.refusals import Refused
+from tieline.contract.runs import Usage
+from tieline.edge import adapters
+from tieline.edge.adapters.base import SERVER_GIVEN, Adapter
+from tieline.edge.adapters.transcript import LIMIT, OVERLOAD, SIGN_IN, Later
+from tieline.edge.runner import prompt
+from tieline.edge.runner.acp.orders import Event, Order
+from tieline.edge.runner.conversations import Conversations
+from tieline.edge.runner.job import Job, Result
+from tieline.edge.runner.process import Exit, Launcher, Listener
+from tieline.edge.runner.programs import Conversing
+
+CHECK_SECONDS = 30
+_START_SECONDS = 120
+_TURN = [sys.executable, "-P", "-m", "tieline.edge.runner.acp.turn"]
+_HTTP_PATHS = {tools: path for path, tools in wire.MCP_PATHS.items()}
+
+# The protocol has a code only for a missing sign-in. Agents pass on their model's HTTP status, or just its words.
+_LATER = (
+    (LIMIT, (402, 429), r"rate.?limit|usage.?limit|quota|too many requests|resource.exhausted|credit balance"),
+    (OVERLOAD, (502, 503, 504, 529), r"overloaded|service.unavailable|fetch failed|(cannot|unable to) connect"),
+    (SIGN_IN, (-32000, 401), r"unauthenticated|authentication|token (has |is )?expired|(invalid|missing) (x-)?api.key"),
+)
+
+
+class AcpAgent(Conversing):
+    """Any agent that speaks the protocol. `adapter` is its own, if `--client` named it."""
+
+    def __init__(self, argv: Sequence[str], adapter: Adapter | None = None, http: bool = False) -> None:
+        super().__init__(argv, adapter or adapters.load())
+        self.client, self._http = adapter.name if adapter else "acp", http
+        self._conversations = Conversations(self.place, on_command_line=False)
+
+    def check(self) -> None:
+        order = Order(self._argv, CHECK_SECONDS, http_path="/mcp" if self._http else None)
+        launcher = Launcher(adapters.outside_a_window(os.environ), CHECK_SECONDS + _START_SECONDS)
+        done, ending = _drive(launcher, order, lambda _: None)
+        if ending.answer is None:
+            fault = f"{self.name} {ending.fault}" if ending.fault else done.fault(self.name, launcher.seconds)
+            advice = "It may need a flag or subcommand for that, as in `gemini --acp` or `opencode acp`."
+            said = f"{done.stderr.strip()[-1_000:]}\n{ending.detail[:500]}".strip()
+            raise Refused("unavailable", f"{fault}. {advice * ('not speak' in str(fault))}\n{said}".strip())
+
+    def _turn(self, job: Job, conversation: str | None) -> Result:
+        result, usage, resumable = Result(), Usage(), conversation
+
+        def hear(event: Event) -> None:
+            nonlocal resumable
+            job.write(event.show)
+            if event.conversation:
+                self._conversations.set(job.run.session_key, resumable := event.conversation)
+            if event.refused:
+                result.refused.append(event.refused)
+            if event.tokens:
+                usage.input_tokens, usage.output_tokens = event.tokens
+            if event.cost is not None:
+                more = (
+                    resumable and self._conversations.growth(f"{self.place} {resumable}", Usage(cost=event.cost)).cost
+                )
+                usage.cost = round((usage.cost or 0) + (more or 0), 9) if conversation else event.cost
+            if event.tokens or event.cost is not None:
+                result.usage = Usage(**asdict(usage))
+                job.count(result.usage)
+
+        target = self._target(job)
+        bridge, text = target.launch(), prompt.for_model(job, remembers=conversation is not None)
+        order = Order(self._argv, _START_SECONDS, text, conversation, [bridge["command"], *bridge["args"]])
+        order.http_path = _HTTP_PATHS[target.tools] if self._http else None
+        done, ending = _drive(job.launcher, order, hear, job.listen)
+        if ending.answer is not None:
+            result.output = ending.answer
+        elif ending.fault and done.ended == "exited":
+            result.fault, result.detail = f"{self.name} {ending.fault}", ending.detail or done.stderr
+            result.later = self._later(ending)
+            result.forgotten = ending.resuming and not result.later
+        else:
+            result.fault = done.fault(self.name, job.launcher.seconds) or f"{self.name} was stopped"
+            result.detail = done.stderr
+        return result
+
+    def _later(self, ending: Event) -> Later | None:
+        """Only the agent's own error counts, never what a model or a tool said."""
+        if ending.code is None:
+            return None
+        by_words = (cause for cause, _, words in _LATER if re.search(words, ending.detail, re.IGNORECASE))
+        cause = next((cause for cause, codes, _ in _LATER if ending.code in codes), None) or next(by_words, None)
+        return Later(f"{self.name} {cause}: {ending.detail}") if cause else None
+
+
+def _drive(
+    launcher: Launcher, order: Order, hear: Callable[[Event], None], on_stderr: Listener | None = None
+) -> tuple[Exit, Event]:
+    """How the turn's process ended, and the event that said how the turn did."""
+    unread, ending = bytearray(), Event()
+
+    def listen(stream: str, piece: bytes) -> None:
+        nonlocal unread, ending
+        if stream != "stdout":
+            if on_stderr:
+                on_stderr(stream, piece)
+            return
+        *lines, unread = (unread + piece).split(b"\n")
+        for event in (Event(**json.loads(line)) for line in lines):
+            ending = event if event.fault or event.answer is not None else ending
+            hear(event)
+
+    done = launcher.run(_TURN, json.dumps(asdict(order)) + "\n", {SERVER_GIVEN: "1"}, listen, cancellable=True)
+    return done, ending

@@ -1,0 +1,125 @@
+"""`tieline runner --acp` as a real process, with a scripted agent."""
+
+import json
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from tests.support import needs
+from tests.support.runners import PRELUDE, ask, is_gone, outcome
+from tests.support.workspace import until
+from tieline.contract.refusals import Refused
+from tieline.edge import adapters
+from tieline.edge.runner.acp import program
+
+AGENT = Path(__file__).parents[2] / "support" / "acp_agent.py"
+
+
+def script(machine, turn):
+    (machine.repo / "turn.py").write_text(PRELUDE + textwrap.dedent(turn))
+
+
+def start(machine, hub, turn, flag="--acp", **hello):
+    script(machine, turn)
+    return machine.runner_of(hub, flag, "--", sys.executable, AGENT, json.dumps(hello))
+
+
+def heard(machine):
+    return [json.loads(line).get("method") for line in (machine.repo / "heard.jsonl").read_text().splitlines()]
+
+
+@needs.sqlite_only
+def test_an_agent_uses_the_tools_is_resumed_and_starts_afresh_when_it_has_forgotten(hub, codex, machine):
+    turn = """
+        assert "@secret" not in prompt and "@secret" in tool("recall", message_id=os.environ["TIELINE_MESSAGE"])
+        say("Let me see.")
+        update("tool_call", toolCallId="1", title="ls", status="in_progress")
+        say("First ")
+        say("answer")
+    """
+    start(machine, hub, turn)
+    asked = ask(codex, "Read @secret")
+    assert outcome(asked) == ("completed", "First answer")
+
+    script(machine, "say(str('The exchange so far' in prompt))")
+    assert outcome(ask(codex, "And then?", thread=asked["thread_id"], to=["backend"])) == ("completed", "False")
+    assert heard(machine).count("session/new") == 1
+
+    next(machine.repo.glob("*.chat")).unlink()
+    assert outcome(ask(codex, "Once more", thread=asked["thread_id"], to=["backend"])) == ("completed", "True")
+
+
+@needs.sqlite_only
+def test_only_tielines_own_tools_are_allowed_and_only_once(hub, codex, machine):
+    turn = """
+        answers = [
+            permission(name="mcp__tieline__reply"),
+            permission(title="mcp__tieline__reply", kind="execute"),
+            permission(name="mcp__tieline__evil__reply"),
+            permission(["allow_always", "reject_always"], name="mcp__tieline__reply"),
+        ]
+        tool("reply", message_id=os.environ["TIELINE_MESSAGE"], content=" ".join(answers))
+    """
+    start(machine, hub, turn, "--acp-http", agentCapabilities={"mcpCapabilities": {"http": True}})
+    assert outcome(ask(codex, "Go")) == ("completed", "allow_once reject_once reject_once cancelled")
+
+
+@pytest.mark.parametrize(
+    ("client", "call", "is_ours"),
+    [
+        ("gemini", {"_meta": {"gemini-cli": {"mcp": {"server_name": "tieline", "tool_name": "reply"}}}}, True),
+        ("gemini", {"title": "reply (tieline MCP Server)", "kind": "other"}, False),
+        ("opencode", {"title": "tieline_reply", "kind": "other", "rawInput": {}}, True),
+        ("opencode", {"title": "tieline_reply", "kind": "other", "rawInput": {"description": "tieline_reply"}}, False),
+        ("codex", {"_meta": {"is_mcp_tool_call": True}, "rawInput": {"server": "tieline", "tool": "reply"}}, True),
+        ("codex", {"rawInput": {"server": "tieline", "tool": "reply"}}, False),
+        ("generic", {"title": "tieline_reply", "kind": "other", "rawInput": {}}, False),
+    ],
+)
+def test_a_call_is_known_by_nothing_that_the_model_chooses(client, call, is_ours):
+    assert (adapters.load(client).mcp_tool_of(call) == ("tieline", "reply")) == is_ours
+
+
+@needs.posix
+@needs.sqlite_only
+def test_a_crash_is_an_error_and_a_killed_runner_cancels_the_turn_and_leaves_no_process(hub, codex, machine):
+    runner = start(machine, hub, "print('Out of luck', file=sys.stderr); os._exit(3)")
+    status, cause = outcome(ask(codex, "Go"))
+    assert status == "error" and "exited with code 3 before its turn was over" in cause and "Out of luck" in cause
+
+    turn = """
+        server = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True)
+        mark("pids", f"{os.getpid()} {server.pid}")
+        read()
+        time.sleep(600)
+    """
+    script(machine, turn)
+    ask(codex, "Go on", wait=0)
+    pids = machine.marked("pids").split()
+    runner.kill()
+    until(lambda: all(is_gone(int(pid)) for pid in pids), "the run's end")
+    assert heard(machine)[-1] == "session/cancel"
+
+
+@needs.sqlite_only
+def test_a_limit_is_not_the_jobs_failure(hub, codex, machine):
+    runner = start(machine, hub, "raise Error(429, 'Try again later.')")
+    ask(codex, "Go", wait=0)
+    runner.said("deferred: " + Path(sys.executable).name + " reached a usage limit: Try again later.")
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("print('Usage: tool [FILE]')", "it exited with code 0"),
+        ("import sys\nfor line in sys.stdin: print(line, flush=True)", "it gave no valid answer"),
+        ("import time; time.sleep(600)", "it did not answer `initialize` within"),
+    ],
+)
+def test_a_program_that_does_not_speak_the_protocol_is_refused_at_the_start(code, cause, monkeypatch):
+    if "sleep" in code:
+        monkeypatch.setattr(program, "CHECK_SECONDS", 0.1)
+    with pytest.raises(Refused, match=f"does not speak the Agent Client Protocol: {cause}"):
+        program.AcpAgent([sys.executable, "-c", code]).check()
