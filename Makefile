@@ -9,9 +9,10 @@ run: $(VENV)/.installed
 	@echo "To connect agents, run this once:  $(CURDIR)/$(BIN)/tieline setup --global"
 	@$(BIN)/tieline serve $(ARGS)
 
+# Tests spend much of their time waiting for processes, so five workers suit even two cores.
 # The summary names each suite that was skipped for a missing program.
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --quiet --numprocesses 3 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --quiet --numprocesses 5 --dist worksteal $(ARGS)
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
