@@ -67,3 +67,5 @@ def test_a_person_works_their_gate(hub, sam, claude):
     assert "knock" in claude.inbox()
     sam.run("gate", "block", "maria")
     assert outsider.send_message("@sam", "again").refused
+    hub.person("maria")
+    assert "@maria is in app with you. Messages there do not pass the Gate" in sam.run("gate").stdout

@@ -60,7 +60,9 @@ def approve(user: str, as_json: bool) -> None:
 @common.url_option
 @common.json_option
 def block(user: str, as_json: bool) -> None:
-    """Stop all messages to and from a user at once. What is held or still unseen is rejected.
+    """Stop all messages to and from a user at once, outside the projects that you share.
+
+    What is held or still unseen is rejected.
 
     \b
     Example:
@@ -71,6 +73,7 @@ def block(user: str, as_json: bool) -> None:
         common.echo_json(terms)
     else:
         common.echo(f"Blocked @{terms['user']}. `tieline gate approve {terms['user']}` lifts that.")
+        _say_shared(terms)
 
 
 @gate.command("set")
@@ -105,6 +108,14 @@ def _say_released(terms: common.Json) -> None:
         common.echo(f"Delivered {plural(terms['released'], 'held message')}.")
 
 
+def _say_shared(terms: common.Json) -> None:
+    if shared := terms.get("shared_projects"):
+        common.echo(
+            f"@{terms['user']} is in {', '.join(shared)} with you. Messages there do not pass the Gate, so they "
+            f"still arrive. `tieline member remove {terms['user']} --project {shared[0]}` ends that."
+        )
+
+
 def _show(connections: list[common.Json]) -> None:
     rows = (
         [f"@{each['user']}", each["state"], each["agent"] or "(you)", each["per_day"], each["max_chars"]]
@@ -112,6 +123,8 @@ def _show(connections: list[common.Json]) -> None:
         for each in connections
     )
     common.echo_table(("user", "state", "goes to", "per day", "max chars", "files", "wake", "review"), rows)
+    for terms in connections:
+        _say_shared(terms)
     held = [
         (each["id"], f"@{terms['user']}", f"{each['age']} ago", each["preview"])
         for terms in connections

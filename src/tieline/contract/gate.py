@@ -26,6 +26,8 @@ class Connection:
     review: bool
     held: list[Held] = field(default_factory=list)
     released: int = 0
+    shared_projects: list[str] = field(default_factory=list)
+    """Those that we are both members of. Messages there do not pass the Gate, so neither a block nor terms hold."""
 
 
 @dataclass
@@ -50,7 +52,10 @@ class ApproveGate(Command[Connection]):
 
 @dataclass
 class BlockGate(Command[Connection]):
-    """Stop all messages to and from a user. What is held or still unseen is rejected."""
+    """Stop all messages to and from a user, but for those in a project that we share.
+
+    What is held or still unseen is rejected.
+    """
 
     route = "gate/block"
     user: str

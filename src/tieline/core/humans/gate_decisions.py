@@ -109,6 +109,7 @@ def _shown(tx: Transaction, terms: ConnectionRow, released: int = 0) -> Connecti
         )
         for each in admission.crossing(tx, terms.owner_id, terms.peer_id)
     ]
+    theirs = {each.id for each in directory.projects_of(tx, terms.peer_id)}
     return Connection(
         user=directory.mailbox(tx, terms.peer_id).user,
         state=terms.state,
@@ -120,4 +121,5 @@ def _shown(tx: Transaction, terms: ConnectionRow, released: int = 0) -> Connecti
         review=terms.review,
         held=held,
         released=released,
+        shared_projects=[each.name for each in directory.projects_of(tx, terms.owner_id) if each.id in theirs],
     )
