@@ -1,10 +1,13 @@
 """Tokens and projects."""
 
+import sys
+
 import click
 
 from tieline.cli import common
+from tieline.contract.accounts import WAY_BACK, WAY_BACK_HERE
 from tieline.contract.refusals import Refused
-from tieline.edge import credentials
+from tieline.edge import credentials, local_hub
 
 
 @click.group(cls=common.Listing)
@@ -89,7 +92,15 @@ def revoke(which: str, as_json: bool) -> None:
     Example:
       tieline token revoke k3
     """
-    revoked = common.connect().result("tokens/revoke", {"id": (common.read_text(which) or "").strip()})
+    transport, which = common.connect(), (common.read_text(which) or "").strip()
+    (in_use,) = transport.result("tokens/list", {"token": transport.token})["tokens"]
+    way_back = WAY_BACK_HERE if transport.token == local_hub.owner_token() else WAY_BACK.format(user=in_use["user"])
+    if which.lower() in (in_use["id"], in_use["id"][1:]) or which == transport.token:
+        warning = f"{in_use['id']} is the token that this shell uses, and signs out the browsers opened with it. "
+        common.echo(warning + way_back, err=True)
+        if sys.stdin.isatty() and sys.stderr.isatty():
+            click.confirm("Revoke it?", abort=True, err=True)
+    revoked = transport.result("tokens/revoke", {"id": which})
     if as_json:
         common.echo_json(revoked)
     else:

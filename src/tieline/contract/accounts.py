@@ -6,6 +6,10 @@ from typing import Literal
 from tieline.contract.command import Command
 from tieline.contract.mail import Identity
 
+WAY_BACK = "To get back in, run `tieline invite {user}` on the hub's machine, and `tieline join` with the link."
+WAY_BACK_HERE = "The hub puts a new token in its folder at once, so `tieline open` on its machine signs you in again."
+"""For a person who revokes a token of their own; and for the administrator, if it is the one in TIELINE_HOME."""
+
 
 @dataclass
 class ProjectInfo:

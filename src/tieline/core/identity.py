@@ -71,7 +71,8 @@ def not_signed_in() -> Refused:
         "unauthorized",
         "The token is missing, unknown, expired or revoked, as it is when its agent is removed. Run `tieline setup` "
         "again, or get a new one with `tieline token create`, and send it as `Authorization: Bearer TOKEN`. "
-        "If it is another hub's, set TIELINE_URL.",
+        "If it is another hub's, set TIELINE_URL. A person with no token left needs `tieline invite NAME`, run on the "
+        "hub's machine.",
     )
 
 

@@ -17,9 +17,10 @@ import uvicorn
 
 from tieline import disk
 from tieline.contract import wire
+from tieline.contract.limits import DAY
 from tieline.contract.refusals import Refused
 from tieline.contract.version import __version__
-from tieline.core import ids
+from tieline.core import identity, ids
 from tieline.core.accounts import tokens
 from tieline.edge import home
 from tieline.server import configuration, logs
@@ -100,13 +101,7 @@ class HubServer(uvicorn.Server):
     async def _announce(self) -> None:
         """Make sure of the administrator's token, and record the hub's address."""
         folder = self.hub.settings.home
-        token_file = folder / wire.OWNER_TOKEN
-        stored = token_file.read_text(errors="replace").strip() if token_file.exists() else None
-        name = self.hub.settings[Storage].owner or _system_user()
-        known = stored or self._owner_token  # A file that cannot be written must not cost a new token at each attempt.
-        token = self._owner_token = await self.hub.database.write(lambda tx: tokens.ensure_owner(tx, name, known))
-        if token != stored:
-            home.replace(str(token_file), f"{token}\n".encode(), 0o600)
+        await self._ensure_owner_token()
         if self.should_exit:
             return
         if self._background:
@@ -118,6 +113,30 @@ class HubServer(uvicorn.Server):
             "instance": self.hub.instance,
         }
         home.replace(str(folder / wire.HUB_ADDRESS), json.dumps(address).encode(), 0o600)
+
+    async def _ensure_owner_token(self) -> None:
+        token_file = self.hub.settings.home / wire.OWNER_TOKEN
+        stored = token_file.read_text(errors="replace").strip() if token_file.exists() else None
+        name = self.hub.settings[Storage].owner or _system_user()
+        known = stored or self._owner_token  # A file that cannot be written must not cost a new token at each attempt.
+        token = self._owner_token = await self.hub.database.write(lambda tx: tokens.ensure_owner(tx, name, known))
+        if token != stored:
+            home.replace(str(token_file), f"{token}\n".encode(), 0o600)
+
+    async def main_loop(self) -> None:
+        replacing = asyncio.create_task(self._replace_revoked_token())
+        try:
+            await super().main_loop()
+        finally:
+            replacing.cancel()
+
+    async def _replace_revoked_token(self) -> None:
+        """Whoever can read the hub's folder stays its administrator, even after revoking the token that is there."""
+        with self.hub.signals.listen([identity.ACCESS]) as subscription:
+            while True:
+                if identity.ACCESS in await subscription.wait(DAY):
+                    with suppress(Refused, OSError):
+                        await self._ensure_owner_token()
 
     async def on_tick(self, counter: int) -> bool:
         if counter % _TICKS_PER_CHECK == 0 and not self.should_exit:

@@ -19,6 +19,8 @@ from tieline.store.scopes import LockScope
 from tieline.store.transaction import Transaction
 
 LONGEST_SECONDS = 100 * 365 * 86_400
+IN_HOME = "TIELINE_HOME"
+"""The label of the administrator's token in the hub's folder."""
 
 
 class OwnedToken(TokenRow):
@@ -145,7 +147,7 @@ def ensure_owner(tx: Transaction, name: str, stored: str | None) -> str:
     if stored and (grant := identity.authenticate(tx, stored)) and grant.admin:
         return stored
     owner = tx.one(_FIRST_ADMIN) or projects.ensure_user(tx, name, by=None, admin=True)
-    return issue(tx, directory.mailbox(tx, owner.id), by=None, label="TIELINE_HOME").token
+    return issue(tx, directory.mailbox(tx, owner.id), by=None, label=IN_HOME).token
 
 
 def _named(row: OwnedToken) -> str:
