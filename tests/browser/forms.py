@@ -10,6 +10,7 @@ from tests.server.console.visitors import Visitor
 from tests.support.runners import StandIn, ask
 
 ROWS = {}
+AGENTS = "/settings?tab=agents"
 
 
 @dataclass
@@ -147,13 +148,27 @@ def choosing_on_the_board(hub, claude):
     return Use(f"/board?item={key}", "That", lambda: item(claude, key)["answer"] == "That")
 
 
-@row("board/edit", "send-back")
+@row("board/edit", "send-back-")
 def sending_back(hub, claude):
     hub.online("codex")
     key = claude.add("Schema", reviewer="codex").key
     claude.edit(key, status="done")
     typed = {"add_note": "No index"}
-    return Use(f"/board?item={key}", "Send back", lambda: item(claude, key)["review"] == "sent_back", typed)
+    return Use("/board", "Send back", lambda: item(claude, key)["review"] == "sent_back", typed)
+
+
+@row("board/edit", "approve-")
+def approving_an_item(hub, claude):
+    hub.online("codex")
+    keys = [claude.edit(claude.add(title, reviewer="codex").key, status="done").key for title in ("Schema", "Index")]
+    return Use("/board", "Approve", lambda: [item(claude, key)["review"] for key in keys] == ["approved", "pending"])
+
+
+@row("board/edit", "roles")
+def assigning(hub, claude):
+    key = claude.add("Schema").key
+    typed = {"assignee": "claude", "priority": "low"}
+    return Use(f"/board?item={key}", "Apply", lambda: item(claude, key).items() >= typed.items(), typed)
 
 
 @row("board/edit", "status")
@@ -171,7 +186,7 @@ def releasing(hub, claude):
 @row("board/edit", "edit")
 def editing(hub, claude):
     key = claude.add("Schema").key
-    return Use(f"/board?item={key}", "Save", lambda: detail(claude, key)["body"] == "Two", {"body": "Two"}, "accepted")
+    return Use(f"/board?item={key}", "Save", lambda: detail(claude, key)["body"] == "Two", {"body": "Two"})
 
 
 @row("board/edit", "note")
@@ -198,9 +213,36 @@ def resuming(hub, claude):
 @row("agents/set", "wake-")
 def switching_waking_off(hub, claude):
     def off():
-        return 'aria-checked="false" aria-label="Wake claude' in Visitor(hub.url, hub.owner).get("/settings").text
+        return '"false" aria-label="Wake and start claude' in Visitor(hub.url, hub.owner).get(AGENTS).text
 
-    return Use("/settings", "Wake claude", off, stale="accepted")
+    return Use(AGENTS, "Wake and start claude", off, stale="accepted")
+
+
+def agents(hub):
+    return {each["name"]: each["about"] for each in hub.person().do("agents/who", all_agents=True)["agents"]}
+
+
+@row("agents/describe", "describe")
+def describing(hub, claude):
+    return Use(f"{AGENTS}&agent=2", "Save", lambda: agents(hub) == {"claude": "Plans"}, {"about": "Plans"})
+
+
+@row("agents/rename", "rename")
+def renaming(hub, claude):
+    return Use(f"{AGENTS}&agent=2", "Rename", lambda: agents(hub) == {"ana": None}, {"name": "ana"})
+
+
+@row("agents/remove", "remove-agent")
+def removing_an_agent(hub, claude):
+    hub.online("codex")
+    return Use(f"{AGENTS}&agent=2", "Remove agent", lambda: agents(hub) == {"codex": None})
+
+
+@row("users/remove", "remove-user-")
+def removing_a_user(hub, claude):
+    for user in ("sara", "tom"):
+        hub.person(user)
+    return Use("/settings?tab=team", "Remove sara from the hub", lambda: members(hub) == ["sam", "tom"])
 
 
 @row("projects/set", "set-")

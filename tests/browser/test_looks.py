@@ -4,7 +4,7 @@ from tests.server.console import scenes
 from tests.server.console.visitors import PAGES, TABS
 from tests.support import needs
 
-SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+SERIOUS = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] })).violations
     .filter((each) => ["serious", "critical"].includes(each.impact))
     .map((each) => `${each.id}: ${each.nodes[0].html.slice(0, 200)} ${each.nodes[0].failureSummary}`)"""
 SPILLS = """() => [document.documentElement, ...document.querySelectorAll("#scroll, #drawer")]

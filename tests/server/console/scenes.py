@@ -72,6 +72,25 @@ def crowd(hub, size=50):
     return keys[1], thread
 
 
+def plan(hub, size):
+    """Features of four items each, on shared groundwork and with one end. The first items are under way."""
+    agents = [window(hub, name) for name in ("backend", "frontend", "reviewer")]
+    entries = [{"title": "Choose the database and write the schema", "assignee": "backend"}]
+    for n in range(1, size - 1):
+        part = ("Design", "Build the API for", "Build the page for", "Test and document")[(n - 1) % 4]
+        needs = ([1, n - 5] if n > 8 and n % 3 else [1], [n], [n - 1], [n - 1, n])[(n - 1) % 4]
+        entry = {"title": f"{part} feature {(n + 3) // 4}", "depends_on": [f"#{each}" for each in needs]}
+        entries.append(entry | {"assignee": ("backend", "frontend")[n % 2], "priority": ("high", "normal")[n % 7 > 0]})
+    last = [f"#{n}" for n in range(5, size, 4)] + [f"#{size - 1}"]
+    entries.append({"title": "Release", "depends_on": last, "assignee": "backend"})
+    keys = agents[0].do("board/add", items=entries, reviewer="reviewer")["keys"]
+    agents[2].do("board/edit", key=keys[0], status="done")
+    agents[1].headers[wire.BRANCH] = "tieline/frontend/design-feature-1"
+    agents[1].do("board/claim", key=keys[1])
+    agents[1].do("board/edit", key=keys[1], status="done")
+    return keys
+
+
 def markup_everywhere(hub):
     """MARKUP in every field that an agent controls. Returns the pages that show it, and at least how often."""
     one, other = (window(hub, name, client=MARKUP, machine=MARKUP) for name in ("claude", "codex"))

@@ -139,8 +139,9 @@ def test_history_is_paged_with_nothing_skipped_or_repeated(hub, sam, monkeypatch
 
 
 def test_the_queue_and_the_board_are_paged(hub, sam, monkeypatch):
-    for name in ("ENTRIES", "CARDS", "CARDS_OF_ONE_COLUMN"):
-        monkeypatch.setattr(f"tieline.server.console.screens.{name}", 2)
+    for name in ("screens.ENTRIES", "board.CARDS", "board.CARDS_OF_ONE_COLUMN"):
+        monkeypatch.setattr(f"tieline.server.console.{name}", 2)
+    monkeypatch.setattr("tieline.core.console.board.NEW_CARDS", 0)
     claude = window(hub, "claude")
     keys = [claude.do("board/add", title=f"Job {n}", kind="request")["item"]["key"] for n in range(3)]
 

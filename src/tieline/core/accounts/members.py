@@ -162,8 +162,14 @@ def _project(tx: Transaction, caller: Caller, name: str | None) -> ProjectRow:
     return project
 
 
+def has_say(tx: Transaction, caller: Caller, project_id: int) -> bool:
+    """The caller is the project's owner or the hub's administrator."""
+    return caller.agent.admin or tx.get(_MEMBERS, project=project_id).user_id == caller.agent.user_id
+
+
 def need_say(tx: Transaction, caller: Caller, project: ProjectRow, to: str) -> None:
-    if not caller.agent.admin and (owner := tx.get(_MEMBERS, project=project.id)).user_id != caller.agent.user_id:
+    if not has_say(tx, caller, project.id):
+        owner = tx.get(_MEMBERS, project=project.id)
         raise Refused(
             "forbidden", f"In {project.name}, only {owner.name} and the hub's administrator may {to}. Ask one of them."
         )

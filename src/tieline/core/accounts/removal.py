@@ -79,8 +79,7 @@ def remove(tx: Transaction, caller: Caller, command: RemoveAgent) -> RemovedAgen
             # Or else removing my own `codex` twice would remove a colleague's.
             label = directory.label(caller, agent)
             raise Refused("forbidden", f"{agent.name} belongs to {agent.user}. To remove it anyway, write {label}.")
-    mail = [each for each in tx.all(_OPEN, agent=agent.id) if each.sender_id and not each.is_to_all]
-    delayed = _delayed(tx, agent)
+    mail, delayed = _open_mail(tx, agent), _delayed(tx, agent)
     if (mail or delayed) and not command.force:
         raise _has_open_mail(directory.label(caller, agent), [each.message_id for each in mail], len(delayed))
 
@@ -106,6 +105,28 @@ def remove(tx: Transaction, caller: Caller, command: RemoveAgent) -> RemovedAgen
     tx.update(tables.agents, agent.id, name=directory.name_once_removed(tx, agent))
     audit.record(tx, me, "agent.remove", agent.user_id, agents.full_name(agent))
     return removed
+
+
+def foresee(tx: Transaction, caller: Caller, agent: AgentRow) -> RemovedAgent:
+    """What removing it now would end. Nothing is changed."""
+    tx.expect_slow()
+    return RemovedAgent(
+        directory.label_for(caller.agent, agent),
+        not_null(agent.project),
+        tokens=sum(each.agent_id == agent.id for each in tokens.good_ones(tx, agent.user_id)),
+        sessions=len(members.unended_sessions(tx, agent.id)),
+        messages=len(_open_mail(tx, agent)) + len(_delayed(tx, agent)),
+        items=departure.involving(tx, agent),
+        gates=_peers(tx, agent),
+    )
+
+
+def _open_mail(tx: Transaction, agent: AgentRow) -> list[_Copy]:
+    return [each for each in tx.all(_OPEN, agent=agent.id) if each.sender_id and not each.is_to_all]
+
+
+def _peers(tx: Transaction, agent: AgentRow) -> list[str]:
+    return sorted(f"@{directory.mailbox(tx, each).user}" for each in tx.column(_GATES, agent=agent.id))
 
 
 def _delayed(tx: Transaction, agent: AgentRow) -> list[_Delayed]:
@@ -184,7 +205,7 @@ def _leave_gates(tx: Transaction, agent: AgentRow) -> list[str]:
         admission.connection(tx, agent.user_id, peer_id)
         held = admission.crossing(tx, agent.user_id, peer_id)
         admission.turn_away(tx, [each for each in held if each.agent_id == agent.id and each.pinned], "rejected")
-    peers = tx.column(_GATES, agent=agent.id)
-    for peer_id in peers:
+    peers = _peers(tx, agent)
+    for peer_id in tx.column(_GATES, agent=agent.id):
         tx.update(connections, admission.known_connection(tx, agent.user_id, peer_id).id, agent_id=None)
-    return sorted(f"@{directory.mailbox(tx, each).user}" for each in peers)
+    return peers

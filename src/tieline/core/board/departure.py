@@ -7,7 +7,7 @@ from tieline.core.board import claims, items, turns
 from tieline.core.delivery import posting
 from tieline.core.delivery.posting import Letter
 from tieline.store.query import not_null
-from tieline.store.rows import AgentRow
+from tieline.store.rows import AgentRow, ItemSummary
 from tieline.store.schema.board import items as table
 from tieline.store.transaction import Transaction
 
@@ -18,17 +18,27 @@ _ASSIGNED = _OPEN.where(table.c.assignee_id == bindparam("agent"))
 _REVIEWED = _OPEN.where(table.c.reviewer_id == bindparam("agent"))
 
 
+def involving(tx: Transaction, agent: AgentRow) -> list[str]:
+    """The keys of the open items that it holds, is assigned or is to review."""
+    roles = [*_held(tx, agent), *tx.all(_ASSIGNED, agent=agent.id), *tx.all(_REVIEWED, agent=agent.id)]
+    return list(dict.fromkeys(item.key for item in roles))
+
+
+def _held(tx: Transaction, agent: AgentRow) -> list[ItemSummary]:
+    return [item for item in claims.in_project(tx, not_null(agent.project_id)) if item.holder_id == agent.id]
+
+
 def leave(tx: Transaction, agent: AgentRow) -> list[str]:
     """Free a removed agent's items. Returns their keys, and those of the items that it was to review."""
-    held = [item for item in claims.in_project(tx, not_null(agent.project_id)) if item.holder_id == agent.id]
-    for item in held:
+    keys = involving(tx, agent)
+    for item in _held(tx, agent):
         items.record(tx, items.change(tx, item, **items.UNHELD), None, "released as its agent was removed")
-    reviewed = [item.key for item in tx.all(_REVIEWED, agent=agent.id)]
-    return list(dict.fromkeys([*(item.key for item in held), *give_up_roles(tx, agent), *reviewed]))
+    give_up_roles(tx, agent)
+    return keys
 
 
-def give_up_roles(tx: Transaction, agent: AgentRow) -> list[str]:
-    """Unassign its items, and return their keys. What it was to review still needs review, so people are told."""
+def give_up_roles(tx: Transaction, agent: AgentRow) -> None:
+    """Unassign its items. What it was to review still needs review, so people are told."""
     assigned, reviewed = tx.all(_ASSIGNED, agent=agent.id), tx.all(_REVIEWED, agent=agent.id)
     if len(assigned) > _NAMED:
         tx.expect_slow()
@@ -49,4 +59,3 @@ def give_up_roles(tx: Transaction, agent: AgentRow) -> list[str]:
             keys, who = " ".join(item.key for item in awaited[:_NAMED]), directory.label_for(worker, agent)
             text = f"{who} has left, and will not review {keys}. Name another reviewer with edit, or ask your human."
             posting.notice(tx, worker.id, awaited[0].holder_session, text, wakes=True)
-    return [item.key for item in assigned]

@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 from typing import Any, get_args
 
-from sqlalchemy import bindparam, case, func, select
+from sqlalchemy import ColumnElement, bindparam, case, func, select
 
 from tieline.contract.board import Board, ItemDetail, Lists, State
 from tieline.contract.refusals import Refused
@@ -39,6 +39,23 @@ _COUNTS = Query(
 )
 
 
+def words_of(tx: Transaction, query: str | None) -> dict[str, Any]:
+    """The values for `having_words`."""
+    return {f"word{number}": tx.search_word(word[:100]) for number, word in enumerate((query or "").split()[:8])}
+
+
+def having_words(count: int) -> list[ColumnElement[bool]]:
+    """Each word is in the item's key, title, body or notes."""
+    conditions: list[ColumnElement[bool]] = []
+    for number in range(count):
+        word = f"word{number}"
+        noted = select(item_events.c.id).where(
+            item_events.c.item_id == table.c.id, ~item_events.c.undone, contains(item_events.c.note, word)
+        )
+        conditions.append(contains(table.c.key + " " + table.c.title + " " + table.c.body, word) | noted.exists())
+    return conditions
+
+
 @functools.cache
 def _statements(by_kind: bool, by_state: bool, words: int) -> tuple[Query[ItemSummary], Query[_Count]]:
     where = [table.c.project_id == bindparam("project")]
@@ -46,12 +63,7 @@ def _statements(by_kind: bool, by_state: bool, words: int) -> tuple[Query[ItemSu
         where.append(table.c.kind == bindparam("kind"))
     if by_state:
         where.append(bindparam("state") == views.STATE)
-    for number in range(words):
-        word = f"word{number}"
-        noted = select(item_events.c.id).where(
-            item_events.c.item_id == table.c.id, ~item_events.c.undone, contains(item_events.c.note, word)
-        )
-        where.append(contains(table.c.key + " " + table.c.title + " " + table.c.body, word) | noted.exists())
+    where += having_words(words)
     page = items.WITHOUT_BODY.where(*where, one_of(table.c.place, "places")).order_by(table.c.place, table.c.id)
     return page.limit(bindparam("most")).offset(bindparam("skip")), _COUNTS.where(*where)
 
@@ -66,9 +78,9 @@ def lists(tx: Transaction, caller: Caller, command: Lists) -> Board:
 
     columns = _STATUS.get(command.status or ("all" if command.state else None)) or (command.status,)
     places = [place for place, name in enumerate(items.COLUMNS) if name in columns]
-    words = (command.query or "").split()[:8]
+    words = words_of(tx, command.query)
     values: dict[str, Any] = {"project": project.id, "places": places, "kind": command.kind, "state": command.state}
-    values |= {f"word{number}": tx.search_word(word[:100]) for number, word in enumerate(words)}
+    values |= words
     page, count = _statements(command.kind is not None, command.state is not None, len(words))
     # With no status, dropped items are counted though not listed: nothing else says that there are any.
     counted = [each for each in tx.all(count, **values) if each.place in places or command.status is None]

@@ -24,7 +24,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from tieline.contract import accounts, board, gate, humans, mail, run_control, teams
+from tieline.contract import accounts, agents, board, gate, humans, mail, run_control, teams
 from tieline.contract.codec import read_command, to_json
 from tieline.contract.command import Command
 from tieline.contract.refusals import Refused
@@ -41,11 +41,12 @@ COMMANDS: list[type[Command[Any]]] = [
     *(run_control.StopRun, run_control.RetryRun, run_control.EndRunner),
     *(gate.ApproveGate, gate.BlockGate, gate.SetGate),
     *(accounts.Pause, accounts.SetAgent, accounts.SetProject, accounts.CreateToken, accounts.RevokeToken),
-    *(teams.Invite, teams.CancelInvitation, teams.AddMember, teams.RemoveMember),
+    *(teams.Invite, teams.CancelInvitation, teams.AddMember, teams.RemoveMember, teams.RemoveUser),
+    *(agents.DescribeAgent, agents.RenameAgent, agents.RemoveAgent),
 ]
 _BY_ROUTE = {each.route: each for each in COMMANDS}
 
-_EMPTIED = {"body": "", "depends_on": "none", "per_day": "0", "max_chars": "0"}
+_EMPTIED = {"body": "", "about": "", "depends_on": "none", "per_day": "0", "max_chars": "0"}
 """What a field means when it is left empty. Any other is then left out."""
 
 

@@ -6,14 +6,14 @@ They are read in the command's transaction, before its rule. Each function locks
 from dataclasses import dataclass
 from typing import Any
 
-from tieline.contract import accounts, board, gate, mail, run_control
+from tieline.contract import accounts, agents, board, gate, mail, run_control, teams
 from tieline.contract.command import Command
 from tieline.core import directory
-from tieline.core.accounts import projects
+from tieline.core.accounts import projects, removal, tokens
 from tieline.core.board import events, items, undo, views
 from tieline.core.caller import Caller, Origin
 from tieline.core.humans import gate_decisions
-from tieline.core.mail import unsending
+from tieline.core.mail import addresses, unsending
 from tieline.core.runs import control, listing, runners
 from tieline.core.sessions import lifecycle
 from tieline.core.sessions.lifecycle import SessionUse
@@ -58,6 +58,14 @@ def of(tx: Transaction, caller: Caller, command: Command[Any]) -> Facts:
             project = projects.my_project(tx, caller, command.project)
             tx.lock(LockScope.project(project.id))
             return Facts(project.name, vars(projects.info_of(tx, caller, directory.project(tx, project.id))))
+        case agents.DescribeAgent() | agents.RenameAgent() | agents.RemoveAgent() | accounts.SetAgent():
+            agent = addresses.agent_called(tx, caller, command.agent)
+            ending = vars(removal.foresee(tx, caller, agent)) if isinstance(command, agents.RemoveAgent) else {}
+            return Facts(agent.name, ending | {"agent_id": agent.id, "about": agent.about})
+        case teams.RemoveUser() if caller.agent.admin and (user := directory.user(tx, command.user)):
+            tx.lock(LockScope.hub(), LockScope.user(user.id))
+            count, has_access = len(directory.projects_of(tx, user.id)), bool(tokens.good_ones(tx, user.id))
+            return Facts(user.name, {"project_count": count, "has_access": has_access})
     return Facts("This", {})
 
 

@@ -63,7 +63,7 @@ def render(
     html = _templates().get_template(template).render(values)
     # Browsers hold every redirect after a form to form-action, and the other site may redirect again.
     headers = HEADERS | ({"Content-Security-Policy": _POLICY} if leaves_site else {})
-    return HTMLResponse(_visible(html).encode(errors="replace"), status, headers)
+    return HTMLResponse(visible(html).encode(errors="replace"), status, headers)
 
 
 def redirect(url: str) -> Response:
@@ -82,7 +82,7 @@ def ask_to_sign_in(request: Request) -> Response:
     return response
 
 
-def _visible(html: str) -> str:
+def visible(html: str) -> str:
     """Characters that reverse the text around them could make a command or a file name read as another."""
     # One pattern would hold the interpreter's lock for as long as it takes to read a page of megabytes.
     for character in "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069":

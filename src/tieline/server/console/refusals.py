@@ -18,6 +18,8 @@ _LABELS = {
     **{"body": "the description", "add_note": "the note", "depends_on": "the list of dependencies"},
     **{"to": "the recipient", "q": "the search", "query": "the search", "expires_seconds": "the lifetime"},
     **{"per_day": "the number of messages a day", "max_chars": "the number of characters", "files": "passing files"},
+    **{"about": "the description", "messages": "the number of its open messages", "items": "the list of its items"},
+    **{"project_count": "the number of their projects", "has_access": "their access"},
     **{"wake": "waking", "review": "review", "unsent": "taken back"},
     **{"send_gate": "the check before an agent sends", "reserved_paths": "editing a reserved path"},
 }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tieline.contract import accounts, board, gate, humans, mail, run_control, run_words, teams
+from tieline.contract import accounts, agents, board, gate, humans, mail, run_control, run_words, teams
 from tieline.contract.command import Command
 from tieline.contract.text import plural
 
@@ -59,7 +59,9 @@ def of(command: Command[Any], result: Any) -> Report:
         case gate.Connection():
             done = {gate.ApproveGate: "Approved", gate.BlockGate: "Blocked"}.get(type(command), "Saved the terms for")
             released = f" Delivered {plural(result.released, 'held message')}." if result.released else ""
-            return Report(f"{done} @{result.user}.{released}")
+            passes = result.state == "blocked" and result.shared_projects
+            shared = f" Their messages in {', '.join(result.shared_projects)} still arrive." if passes else ""
+            return Report(f"{done} @{result.user}.{released}{shared}")
         case run_control.RunSummary():
             return Report(run_words.stopped(result))
         case run_control.Retried():
@@ -81,6 +83,16 @@ def of(command: Command[Any], result: Any) -> Report:
             return Report(f"{result.user} is a member of {result.project}.")
         case accounts.AgentSettings() | accounts.ProjectInfo():
             return Report("Saved.")
+        case agents.NamedAgent() if isinstance(command, agents.RenameAgent):
+            return Report(f"It is now called {result.name}.")
+        case agents.NamedAgent():
+            return Report(f"Described {result.name}." if result.about else f"{result.name} has no description now.")
+        case agents.RemovedAgent():
+            closed = f" Closed {plural(result.messages, 'open message')}." if result.messages else ""
+            left = f" Someone else is needed for {plural(len(result.items), 'item')}." if result.items else ""
+            return Report(f"Removed {result.name} from {result.project}.{closed}{left}")
+        case teams.Removed() if isinstance(command, teams.RemoveUser):
+            return Report(f"Removed {result.user} from the hub, and ended {plural(result.tokens, 'token')}.")
         case teams.Removed():
             return Report(f"Removed {result.user} from {', '.join(result.projects)}.")
     raise LookupError(f"No report is worded for {type(result).__name__}.")

@@ -1,12 +1,11 @@
-"""Now, For you, Conversations and Board: what each reads before its template is filled."""
+"""Now, For you and Conversations: what each reads before its template is filled."""
 
 from collections import Counter
 from itertools import groupby
-from typing import Any, get_args
+from typing import Any
 
 from fastapi import Request, Response
 
-from tieline.contract.board import Lists, State
 from tieline.contract.codec import coerce
 from tieline.contract.files import StoredFile
 from tieline.contract.gate import ListGate
@@ -14,13 +13,12 @@ from tieline.contract.humans import Questions
 from tieline.contract.refusals import Refused
 from tieline.contract.text import quoted
 from tieline.core import directory, ids
-from tieline.core.board import claims, listing
+from tieline.core.board import claims
 from tieline.core.caller import Caller
 from tieline.core.console import history, sight, threads
-from tieline.core.console.board import lane
 from tieline.core.console.now import addresses_of, overview
 from tieline.core.files.access import named_in
-from tieline.server.console import access, facts, graph
+from tieline.server.console import access, graph
 from tieline.server.console.shell import Shell
 from tieline.server.http.download import download
 from tieline.service.hub import Hub
@@ -28,10 +26,6 @@ from tieline.store.transaction import Transaction
 
 AGENTS = 100
 ENTRIES = 25
-CARDS = 25
-CARDS_OF_ONE_COLUMN = 100
-COLUMNS: tuple[State, ...] = ("for_human", "free", "blocked", "claimed", "in_review", "done", "decision")
-ALWAYS_SHOWN = ("free", "blocked", "claimed", "done")
 
 
 async def now(shell: Shell) -> Response:
@@ -112,26 +106,3 @@ async def file(hub: Hub, request: Request) -> Response:
 def _files(tx: Transaction, caller: Caller, message_ids: list[str]) -> dict[str, list[StoredFile]]:
     named = named_in(tx, caller, [ids.message_number(each) for each in message_ids])
     return {f"m{number}": its for number, its in named.items()}
-
-
-async def board(shell: Shell) -> Response:
-    if not shell.project_names:
-        return await shell.render("board.html", project=None)
-    project = shell.text("of") or shell.project_names[0]
-    if project not in shell.project_names:
-        raise Refused("not_found", f"You have no project {quoted(project)}.")
-    query, key, offset = shell.text("q"), shell.text("item"), shell.number("offset")
-    only = next((name for name in get_args(State) if name == shell.text("column")), None)
-
-    def look(tx: Transaction, caller: Caller) -> dict[str, Any]:
-        whole = listing.lists(tx, caller, Lists(key=key, limit=1))
-        if only:
-            lanes = [lane(tx, caller, only, query, offset, CARDS_OF_ONE_COLUMN)]
-        else:
-            names = [name for name in COLUMNS if name in ALWAYS_SHOWN or whole.states[name]]
-            lanes = [lane(tx, caller, name, query, 0, CARDS) for name in names]
-        return {"lanes": lanes, "board": whole, "change": facts.last_change(tx, caller)}
-
-    seen = await shell.read(look, project)
-    paging = (offset, CARDS_OF_ONE_COLUMN, seen["lanes"][0].total)
-    return await shell.render("board.html", **seen, project=project, query=query, only=only, paging=paging)

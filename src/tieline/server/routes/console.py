@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import FastAPI, Request, Response
 
 from tieline.contract.refusals import Refused
-from tieline.server.console import actions, assets, live, pages, refusals, runs, screens, settings, sign_in
+from tieline.server.console import actions, assets, board, live, pages, refusals, runs, screens, settings, sign_in
 from tieline.server.console.shell import page
 from tieline.server.http import auth
 from tieline.server.http.exchange import exchange_of
@@ -31,7 +31,8 @@ def install(app: FastAPI, hub: Hub) -> None:
     add("GET", "/for-you", page(screens.for_you))
     add("GET", "/conversations", page(screens.conversations))
     add("GET", "/runs", page(runs.runs))
-    add("GET", "/board", page(screens.board))
+    add("GET", "/board", page(board.board))
+    add("GET", "/console/items", page(board.choices))
     add("GET", "/settings", page(settings.settings))
     add("GET", "/console/events", live.events)
     add("GET", "/console/file", screens.file)

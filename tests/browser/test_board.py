@@ -1,0 +1,144 @@
+"""A person at the board and in Settings."""
+
+import json
+from urllib.parse import parse_qs
+
+from playwright.sync_api import expect
+
+from tests.browser.test_looks import faults
+from tests.browser.test_working import forgive, press
+from tests.server.console import scenes
+from tests.support.callers import Api
+from tests.support.hub import eventually
+from tieline.contract import wire
+
+
+def detail(agent, key):
+    return agent.json.lists(key=key)["detail"]
+
+
+def edit(page, key):
+    page.goto(f"/board?item={key}")
+    page.get_by_text("Edit", exact=True).click()
+    return page.get_by_label("Description")
+
+
+def test_an_agents_edit_is_never_overwritten_unawares(claude, page, errors):
+    key = claude.add("Schema", "One table").key
+    box = edit(page, key)
+    box.fill("Mine")
+    page.get_by_role("link", name="Now").click()
+    claude.edit(key, body="Two tables")
+    page.go_back()
+    expect(box).to_have_value("Mine")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text('The description is now "Two tables"')
+    assert detail(claude, key)["body"] == "Two tables"
+    expect(box).to_have_value("Mine")
+    press(page, "Save")
+    expect(page.locator("#description")).to_have_text("Mine")
+    forgive(errors, "409")
+
+    # Typed in and put back, the box follows the agent's edit again.
+    box.press_sequentially("x")
+    box.press("Backspace")
+    claude.edit(key, body="Three tables")
+    expect(box).to_have_value("Three tables")
+    box.press("End")
+    box.press_sequentially(", indexed")
+    press(page, "Save")
+    expect(page.locator("#description")).to_have_text("Three tables, indexed")
+
+
+def test_only_the_fields_that_were_changed_are_sent(claude, codex, page, errors):
+    key, other = claude.add("Schema", "One table").key, claude.add("Choose a database").key
+    edit(page, key)
+    page.get_by_label("Title").fill("The schema")
+    page.get_by_label("Priority").select_option("high")
+    claude.edit(key, body="Two tables", depends_on=other, assignee="codex")
+    for button, sent in (("Save", "title"), ("Apply", "priority")):
+        with page.expect_response("**/board/edit") as answer:
+            press(page, button)
+        assert parse_qs(answer.value.request.post_data).keys() == {"csrf", "in_project", "key", "seen", sent}
+    expect(page.get_by_label("Description")).to_have_value("Two tables")
+    expect(page.get_by_role("list", name="Picked")).to_contain_text("Choose a database")
+    with page.expect_response("**/board/edit"):
+        press(page, "Save")
+    now = detail(claude, key)
+    assert (now["body"], now["depends_on"]) == ("Two tables", [other])
+    assert [now["item"][name] for name in ("title", "priority", "assignee")] == ["The schema", "high", "codex"]
+    forgive(errors, "422")
+
+
+def test_a_new_item_is_picked_together_kept_when_closed_and_seen_among_thousands(hub, human, claude, codex, page):
+    lines = ({"title": f"Job {n}" if n else scenes.MARKUP} for n in range(2_000))
+    human.do("board/import", content="\n".join(map(json.dumps, lines)))
+    free = human.do("board/add", items=[{"title": f"Free {n}"} for n in range(30)])["keys"]
+    hub.advance(3_600)
+    page.goto("/board?q=job")
+    page.get_by_role("link", name="New item").click()
+    page.get_by_label("Title").fill("Ship it")
+    page.get_by_label("Assignee").select_option("claude")
+    page.get_by_label("Reviewer").select_option("codex")
+    search, picked = page.get_by_role("combobox", name="Depends on"), page.get_by_role("list", name="Picked")
+    search.click()
+    page.get_by_role("option", name="Free 29").click()
+    search.fill("<img src=x")
+    expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(1)
+    search.press("Enter")
+    expect(picked).to_contain_text(scenes.MARKUP)
+
+    page.get_by_role("link", name="Close").click()
+    expect(page.locator("#drawer")).to_have_count(0)
+    page.get_by_role("link", name="New item").click()
+    expect(page.get_by_label("Title")).to_have_value("Ship it")
+    press(page, f"Remove {free[29]}")
+    press(page, "Add item")
+    expect(page.locator("#lane-blocked .item")).to_contain_text("for claude")
+    added = human.do("board/lists", query="Ship")["items"][0]
+    assert added["reviewer"] == "codex" and detail(claude, *added["blocked_by"])["item"]["title"] == scenes.MARKUP
+    expect(picked.get_by_role("listitem")).to_have_count(0)
+
+    page.get_by_label("Title").fill("One more")
+    press(page, "Add item")
+    expect(page.locator("#lane-free .item", has_text="One more")).to_be_in_viewport()
+
+
+def test_a_filter_stays_in_its_lane_and_the_panel_covers_no_lane(claude, codex, page):
+    for title in ("Old idea", "Bad idea"):
+        claude.edit(claude.add(title).key, status="dropped")
+    keys = claude.json.add(items=[{"title": f"Job {n}", "depends_on": "#1" * (n == 1)} for n in range(5)])["keys"]
+    claude.claim(keys[2])
+    claude.edit(keys[3], status="done")
+    claude.edit(keys[4], status="done", reviewer="codex")
+    page.goto("/board")
+    page.get_by_role("link", name="2 dropped").click()
+    page.get_by_label("Filter items").fill("old")
+    page.keyboard.press("Enter")
+    expect(page.locator("#lane-dropped .title")).to_have_text(["Old idea"])
+
+    page.goto(f"/board?item={keys[0]}")
+    edges = [(box := each.bounding_box())["x"] + box["width"] for each in page.locator(".lane").all()]
+    assert len(edges) == 5 and max(edges) <= page.locator("#drawer").bounding_box()["x"]
+
+
+def test_a_plan_of_sixty_and_an_agents_page_are_accessible_and_fit_a_phone(hub, page):
+    key = scenes.plan(hub, 60)[5]
+    assert faults(page, ["/settings?tab=agents&agent=2", f"/board?view=plans&item={key}"]) == []
+    expect(page.locator(".step")).to_have_count(60)
+    widths = page.locator(".step .title").evaluate_all("all => all.map((each) => each.clientWidth)")
+    assert min(widths) > 180
+
+
+def test_revoking_ones_own_token_warns_first_and_leaves_a_way_back(hub, page, errors):
+    warnings = []
+    page.on("dialog", lambda dialog: warnings.append(dialog.message) or dialog.accept())
+    page.goto("/settings?tab=tokens")
+    press(page, "Revoke k1")
+    expect(page.get_by_text("Was your token revoked?")).to_be_visible()
+    assert "so does this browser" in warnings[0] and '"tieline open" on its machine signs you in again' in warnings[0]
+    file = hub.home / wire.OWNER_TOKEN
+    eventually(lambda: file.read_text().strip() != hub.owner.token)
+    page.goto(Api(hub.url, file.read_text().strip()).do("console/link")["url"])
+    expect(page.get_by_text("Signed this browser in")).to_be_visible()
+    forgive(errors, "401")
