@@ -85,12 +85,13 @@ class Machine(Workspace):
 class StandIn:
     """For rules that need the hub's clock moved, or an exact order of events."""
 
-    def __init__(self, hub, agent="backend", place="here", **whose):
+    def __init__(self, hub, agent="backend", place="here", options=None, **whose):
+        self.options = options or {}
         self.hub, self.agent, self.place, self.whose = hub, agent, place, whose
         self.api, self.id = Api(hub.url, hub.token(agent, **whose)), f"runner-{next(_numbers)}"
 
     def poll(self, seconds=0):
-        return self.api.do("runs/take", runner=self.id, place=self.place, timeout_seconds=seconds)
+        return self.api.do("runs/take", runner=self.id, place=self.place, timeout_seconds=seconds, **self.options)
 
     def take(self, seconds=0):
         """A confirmed run, or None."""
@@ -105,8 +106,8 @@ class StandIn:
         """The agent, in the run's session."""
         return self.hub.agent(self.agent, session=run["session_key"], **self.whose)
 
-    def end(self, run, output="", error=None):
-        self.api.do("runs/end", run=run["id"], output=output, error=error)
+    def end(self, run, output="", error=None, **fields):
+        self.api.do("runs/end", run=run["id"], output=output, error=error, **fields)
 
 
 @pytest.fixture

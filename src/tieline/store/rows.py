@@ -116,6 +116,7 @@ class SessionRow(Row):
     branch: str | None
     waits_for_all: bool
     prompted_at: float
+    focused: bool
 
 
 class PromptRow(Row):
@@ -305,6 +306,7 @@ class ItemSummary(Row):
     source: str | None
     imported_answerer: str | None
     unconfirmed: bool
+    failures: int
 
     @property
     def holder(self) -> tuple[int, str]:
@@ -443,6 +445,11 @@ class RunRow(Row):
     output_tokens: int | None
     cost: float | None
     refused: str | None
+    work_key: str | None
+    item_id: int | None
+    duty: Literal["work", "review"] | None
+    review_round: int | None
+    asked: bool
 
 
 class NotifyTargetRow(Row):

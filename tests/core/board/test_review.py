@@ -355,3 +355,12 @@ def test_an_author_with_no_claim_cannot_slip_past_review_either(lead, claude, co
     assert not lead.edit(released, reviewer="claude").refused
     own = claude.add("its own plan", assignee="me", reviewer="codex").key
     assert not claude.edit(own, reviewer="none").refused
+
+
+@pytest.mark.parametrize("reviewers", [["none"], ["claude"], ["claude", "none"], ["lead", "none"]])
+def test_an_author_who_never_claimed_cannot_skip_the_review(lead, claude, codex, reviewers):
+    key = lead.json.add("Schema", reviewer="codex")["keys"][0]
+    for reviewer in reviewers:
+        claude.edit(key, reviewer=reviewer)
+    assert "cannot finish it unreviewed" in claude.edit(key, status="done")
+    assert "put in review" in claude.edit(key, status="done", reviewer="codex")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tieline.core.board import dependencies, items, people, requests, review
+from tieline.core.board import dependencies, items, people, plans, requests, review
 from tieline.core.board.turns import Turns
 from tieline.core.caller import Caller
 from tieline.core.delivery import posting
@@ -10,6 +10,7 @@ from tieline.store.rows import ItemRow
 from tieline.store.transaction import Transaction
 
 _UNVERSIONED = {*items.UNHELD, "branch"}
+_TURN = {"status", "review", "assignee_id", "reviewer_id"}
 
 
 def apply(
@@ -27,6 +28,8 @@ def apply(
     Record the step, and then have `moves` announce whose turn it is.
     """
     values = {name: value for name, value in changes.items() if name != "depends_on"}
+    if was.failures and values.keys() & _TURN:
+        values["failures"] = 0
     now = was._replace(**values)
     closes = was.status == "open" != now.status
     reopens, another_answer = was.status != "open" == now.status, was.answer != now.answer
@@ -51,6 +54,9 @@ def apply(
     now = items.change(tx, was, **values, version=version, notes=was.notes + notes)
     if another_answer and not closes:
         requests.tell_of_another_answer(tx, caller, was, now, dependents)
+
+    if closes and not undoing:
+        plans.tell_lead(tx, caller, now)
 
     for dependent in dependents if closes or reopens else []:
         items.change(tx, dependent)

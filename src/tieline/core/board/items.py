@@ -23,6 +23,9 @@ from tieline.store.transaction import Transaction
 COLUMNS: tuple[Column, ...] = ("claimed", "free", "blocked", "done", "dropped")
 """In the order in which the board lists them."""
 
+MOST_FAILURES = 2
+"""After this many failed runs an item waits for a person."""
+
 UNHELD: dict[str, Any] = {
     **{"holder_session": None, "holder_id": None, "paths": ""},
     **{"left_by_session": None, "left_by_id": None, "returns": False},
@@ -173,6 +176,12 @@ def record(
         created_at=tx.now,
     )
     tx.update(projects, item.project_id, last_event=event_id)
+    tx.signal(topic(item.project_id))
+
+
+def topic(project_id: int) -> str:
+    """Signalled when the board may have new work for a runner."""
+    return f"b{project_id:d}"
 
 
 def history(tx: Transaction, item: ItemSummary) -> list[ItemEventRow]:

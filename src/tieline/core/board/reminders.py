@@ -19,7 +19,9 @@ _KNOWN = (
     .exists()
 )
 _FORGOTTEN = [
-    items.AnyNumber(items.WITHOUT_BODY.where(turn, ~_KNOWN, ~table.c.unconfirmed))
+    items.AnyNumber(
+        items.WITHOUT_BODY.where(turn, ~_KNOWN, ~table.c.unconfirmed, table.c.failures < items.MOST_FAILURES)
+    )
     for turn in (
         and_(table.c.assignee_id == bindparam("agent"), table.c.place == 1),
         and_(table.c.reviewer_id == bindparam("agent"), table.c.place.in_([0, 2]), table.c.review == "pending"),

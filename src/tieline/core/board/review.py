@@ -1,5 +1,6 @@
 """Review: what setting a status means for an item that has a reviewer, and what its author may not do."""
 
+from itertools import takewhile
 from typing import Any
 
 from tieline.contract.board import ItemStatus
@@ -33,6 +34,8 @@ def status_step(
         _check_may_drop(tx, caller, was)
         return {"status": "dropped", **called_off}, "dropped"
     finishes = status == "done" != was.status
+    if finishes and now.reviewer_id in (None, caller.agent.id):
+        _check_review_not_skipped(tx, caller, was)
     if now.reviewer_id is None:
         values = called_off if was.review else {}
         return (values | {"status": "done"} | _branch(caller, now), "done") if finishes else (values, None)
@@ -149,6 +152,25 @@ def _check_reviewer_change(
             "forbidden",
             f"{was.key} is your work, so you cannot {what}. Name another reviewer, or ask "
             f"{people.label(tx, caller, was.reviewer_id)} or your human.",
+        )
+
+
+def _check_review_not_skipped(tx: Transaction, caller: Caller, item: ItemSummary) -> None:
+    """Whoever took the reviewer off an item may not then finish it as their own work, claimed or not."""
+    me = caller.agent.id
+    if caller.human or item.version == 1 or (item.author_id or item.holder_id or item.left_by_id) not in (None, me):
+        return
+    history = [each for each in items.history(tx, item) if not each.undone]
+    changes = [each for each in history if "reviewer_id" in events.before(each)]
+    mine = list(takewhile(lambda each: each.agent_id == me, reversed(changes)))
+    if not any(events.before(each)["reviewer_id"] not in (None, me) for each in mine):
+        return
+    own_plan = history[0].agent_id == me and len(mine) == len(changes)
+    if not (own_plan and item.holder_id == me):
+        raise Refused(
+            "forbidden",
+            f"You took the reviewer off {item.key}, so you cannot finish it unreviewed. Name a reviewer with this "
+            "edit, or ask your human.",
         )
 
 

@@ -5,6 +5,7 @@ from sqlalchemy import bindparam, select, update
 from tieline.contract.limits import MINUTE
 from tieline.contract.text import duration
 from tieline.core import directory, human_queue, presence
+from tieline.core.board import turns
 from tieline.core.delivery.posting import Letter
 from tieline.store.query import Query, Row
 from tieline.store.rows import AgentRow
@@ -55,7 +56,10 @@ def tell_humans(tx: Transaction) -> None:
 
 
 def _stalled(tx: Transaction) -> dict[AgentRow, list[_Unseen]]:
-    """If a window can be woken and does not answer, or is past its limit, its watch tells the human."""
+    """If a window can be woken and does not answer, or is past its limit, its watch tells the human.
+
+    What waits for a busy runner is only queued.
+    """
     by_reader: dict[tuple[int, str | None], list[_Unseen]] = {}
     for row in tx.all(_UNSEEN, before=tx.now - UNSEEN_SECONDS):
         by_reader.setdefault((row.agent_id, row.session_id), []).append(row)
@@ -63,6 +67,8 @@ def _stalled(tx: Transaction) -> dict[AgentRow, list[_Unseen]]:
     found: dict[AgentRow, list[_Unseen]] = {}
     for (agent_id, session_id), rows in by_reader.items():
         agent, session = agents.get(agent_id), presence.session(tx, session_id)
-        if agent and not (session and presence.is_live(tx, session) and presence.can_wake(agent, session)):
+        if agent is None or (turns.has_runner(tx, agent) and not (session and not session.runner)):
+            continue
+        if not (session and presence.is_live(tx, session) and presence.can_wake(agent, session)):
             found.setdefault(agent, []).extend(rows)
     return found

@@ -13,21 +13,22 @@ from tieline.core.delivery import posting
 from tieline.store.query import Query
 from tieline.store.rows import ItemRow, ItemSummary
 from tieline.store.schema.board import items as table
-from tieline.store.sql import one_of
+from tieline.store.schema.runs import runs
+from tieline.store.sql import one_of, unindexed
 from tieline.store.transaction import Transaction
 
 _OVERLAPS = 3
 _NAMED = 5
 
 _ME = bindparam("agent", type_=table.c.assignee_id.type)
-_URGENCY = (case((table.c.priority == "high", 0), (table.c.priority == "low", 2), else_=1), table.c.id)
+URGENCY = (case((table.c.priority == "high", 0), (table.c.priority == "low", 2), else_=1), table.c.id)
 _FOR_ME = (table.c.assignee_id == _ME) & ~table.c.unconfirmed
 _UNOWNED = table.c.assignee_id.is_(None) & (table.c.kind == "task")
-_FOR_ANYONE = _UNOWNED & table.c.imported.is_(None) & table.c.reviewer_id.is_distinct_from(_ME)
+FOR_ANYONE = _UNOWNED & table.c.imported.is_(None) & table.c.reviewer_id.is_distinct_from(_ME)
 _NEXT_ID = (
     select(table.c.id)
-    .where(table.c.project_id == bindparam("project"), table.c.place == 1, or_(_FOR_ME, _FOR_ANYONE))
-    .order_by(table.c.assignee_id.is_(None), *_URGENCY)
+    .where(table.c.project_id == bindparam("project"), table.c.place == 1, or_(_FOR_ME, FOR_ANYONE))
+    .order_by(table.c.assignee_id.is_(None), *URGENCY)
     .limit(1)
 )
 _TO_BE_ASSIGNED = (
@@ -36,14 +37,17 @@ _TO_BE_ASSIGNED = (
     .where(table.c.unconfirmed | (_UNOWNED & table.c.imported.is_not(None)))
     .limit(1)
 )
+_ANOTHER_ITEM = select(runs.c.id).where(
+    runs.c.session_id == bindparam("session"), unindexed(runs.c.item_id) != bindparam("item")
+)
 _NEXT = select(table.c.key).where(table.c.id == _NEXT_ID.correlate(None).scalar_subquery())
 
 
 def _first_few(*conditions: ColumnElement[bool]) -> Query[ItemSummary]:
     """Chosen by the index alone, however many there are."""
     placed = (table.c.project_id == bindparam("project"), one_of(table.c.place, "places"))
-    chosen = select(table.c.id).where(*placed, *conditions).order_by(*_URGENCY).limit(_NAMED).correlate(None)
-    return items.WITHOUT_BODY.where(table.c.id.in_(chosen)).order_by(*_URGENCY)
+    chosen = select(table.c.id).where(*placed, *conditions).order_by(*URGENCY).limit(_NAMED).correlate(None)
+    return items.WITHOUT_BODY.where(table.c.id.in_(chosen)).order_by(*URGENCY)
 
 
 _ASSIGNED = _first_few(_FOR_ME)
@@ -93,6 +97,8 @@ def _check_may_take(tx: Transaction, caller: Caller, item: ItemRow) -> None:
         raise Refused("forbidden", "A claim belongs to an agent's session. Assign the item to an agent instead.")
     if item.status != "open":
         raise Refused("conflict", f"{item.key} is {item.status}. Set its status to open first if work remains.")
+    if caller.need_session().focused and tx.exists(_ANOTHER_ITEM, session=caller.session_id, item=item.id):
+        raise Refused("conflict", f"This run is for another item. Finish that and stop: {item.key} gets its own run.")
     if item.reviewer_id == me:
         wait = "It awaits your review, which needs no claim:" if item.review == "pending" else "Once it is in review,"
         raise Refused(
@@ -159,7 +165,7 @@ def _release(tx: Transaction, caller: Caller, item: ItemSummary) -> Changed:
 
 
 def up_next(tx: Transaction, caller: Caller) -> UpNext | None:
-    if caller.human:
+    if caller.human or caller.need_session().focused:
         return None
     key = tx.value(_NEXT, project=caller.need_project().id, agent=caller.agent.id)
     return UpNext(key, [each.key for each in _to_review(tx, caller)], turns.can_be_woken(tx, caller))
@@ -167,6 +173,8 @@ def up_next(tx: Transaction, caller: Caller) -> UpNext | None:
 
 def waiting_for(tx: Transaction, caller: Caller) -> list[Item]:
     """The first few items that await the caller's review, and of its own that it could claim."""
+    if caller.session and caller.session.focused:
+        return []
     assigned = tx.all(_ASSIGNED, project=caller.agent.project_id, agent=caller.agent.id, places=[1])
     return views.shown(tx, caller, _to_review(tx, caller) + assigned)
 

@@ -19,11 +19,15 @@ from tieline.store.query import not_null
 from tieline.store.rows import AgentRow, ItemSummary
 from tieline.store.schema.board import items as table
 from tieline.store.schema.mail import deliveries
+from tieline.store.schema.runs import runners
 from tieline.store.sql import one_of
 from tieline.store.transaction import Transaction
 
 _SET_NOTICE = update(table).where(one_of(table.c.id, "ids")).values(notice_id=bindparam("notice"))
 _SHOWN_TO = select(deliveries.c.session_id).where(deliveries.c.message_id == bindparam("notice"))
+_TAKES_ITEMS = select(runners.c.id).where(
+    runners.c.agent_id == bindparam("agent"), runners.c.takes_items, runners.c.live_until > bindparam("now")
+)
 _ANY_WAKE_UP = Letter("notice", "", wakes=True)
 _NOTICED_BY = items.AnyNumber(items.WITHOUT_BODY.where(table.c.notice_id == bindparam("notice")).order_by(table.c.id))
 
@@ -88,12 +92,20 @@ class Turns:
         found = []
         for agent, notice_id in self._woken:
             session = presence.session(self._tx, self._tx.value(_SHOWN_TO, notice=notice_id))
-            outlook = posting.outlook(self._tx, Recipient(agent, session=session), _ANY_WAKE_UP, starts=False)
+            starts = session is None and has_runner(self._tx, agent)
+            outlook = posting.outlook(self._tx, Recipient(agent, session=session), _ANY_WAKE_UP, starts=starts)
             found.append(Told(directory.label(caller, agent), outlook, presence.is_assumed(self._tx, session)))
         return found
 
 
+def has_runner(tx: Transaction, agent: AgentRow) -> bool:
+    """A runner is there that starts runs for the agent's items."""
+    return presence.can_start(tx, agent) and tx.exists(_TAKES_ITEMS, agent=agent.id, now=tx.now)
+
+
 def can_be_woken(tx: Transaction, caller: Caller) -> bool:
+    if caller.need_session().runner and has_runner(tx, caller.agent):
+        return True
     within_limit = posting.wakes_used(tx, caller.agent) < tx.limits.wakes_per_hour
     return within_limit and presence.can_wake(caller.agent, caller.need_session())
 
@@ -124,7 +136,7 @@ def _turns(tx: Transaction, rows: Sequence[ItemSummary]) -> dict[int, Turn | Non
     turns: dict[int, Turn | None] = {}
     blocked = items.blockers(tx, [row.id for row in rows if row.holder_id or row.assignee_id])
     for row in rows:
-        if row.unconfirmed:
+        if row.unconfirmed or row.failures >= items.MOST_FAILURES:
             turns[row.id] = None
         elif row.review == "pending" and row.reviewer_id:
             turns[row.id] = Turn("review", row.reviewer_id)

@@ -49,7 +49,11 @@ class _StaleOffer(Row):
 _NOT_MY_OWN = deliveries.c.sender_session.is_distinct_from(bindparam("session"))
 UNSEEN = and_(deliveries.c.agent_id == bindparam("agent"), deliveries.c.state == "queued")
 ROUTED_HERE = and_(
-    UNSEEN, or_(deliveries.c.session_id == bindparam("session"), and_(deliveries.c.session_id.is_(None), _NOT_MY_OWN))
+    UNSEEN,
+    or_(
+        deliveries.c.session_id == bindparam("session"),
+        and_(deliveries.c.session_id.is_(None), _NOT_MY_OWN, ~routing.LEFT_FOR_ANOTHER_RUN),
+    ),
 )
 """Unseen and this session's. Takes `agent` and `session`."""
 
@@ -65,6 +69,7 @@ _WITHIN_REACH = and_(
         deliveries.c.session_id == bindparam("session"),
         and_(
             _NOT_MY_OWN,
+            ~routing.LEFT_FOR_ANOTHER_RUN,
             or_(
                 and_(~deliveries.c.pinned, ~_WITH_A_HOLDER),
                 and_(routing.OUTLIVES_ITS_SESSION, ~routing.ITS_SESSION_LIVES),

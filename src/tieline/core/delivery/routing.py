@@ -24,6 +24,18 @@ ITS_SESSION_LIVES = (
     .exists()
 )
 """Takes `now`."""
+FOCUSED = select(sessions.c.id).where(sessions.c.id == bindparam("session"), sessions.c.focused).exists()
+"""Takes `session`."""
+LEFT_FOR_ANOTHER_RUN = and_(deliveries.c.wakes, FOCUSED)
+"""Of what is not routed to this session: it must not get it, since that would start a run of its own."""
+IS_A_QUESTION = or_(
+    deliveries.c.kind == "request",
+    select(messages.c.id)
+    .where(messages.c.id == deliveries.c.message_id, messages.c.topic.in_(["question", "needs_human", "item"]))
+    .correlate(deliveries)
+    .exists(),
+)
+"""Its sender waits for the answer, which cannot be said of all mail."""
 
 
 class _Claim(Row):
@@ -79,7 +91,22 @@ _RETURN_OPEN = (
 _ADOPT = (
     update(deliveries)
     .where(_OF_AGENT, _QUEUED, deliveries.c.session_id.is_(None))
-    .where(deliveries.c.sender_session.is_distinct_from(bindparam("session")))
+    .where(deliveries.c.sender_session.is_distinct_from(bindparam("session")), ~LEFT_FOR_ANOTHER_RUN)
+    .values(session_id=bindparam("session"))
+)
+_DISOWN = (
+    update(deliveries)
+    .where(_OF_AGENT, _QUEUED, _OF_SESSION, ~deliveries.c.pinned, deliveries.c.wakes, deliveries.c.offer.is_(None))
+    .values(session_id=None)
+)
+_ADOPT_REPLIES = (
+    update(deliveries)
+    .where(_OF_AGENT, _QUEUED, deliveries.c.session_id.is_(None), deliveries.c.kind == "reply")
+    .where(
+        select(messages.c.id)
+        .where(messages.c.id == deliveries.c.message_id, messages.c.thread_id == bindparam("thread"))
+        .exists()
+    )
     .values(session_id=bindparam("session"))
 )
 _KEPT_FOR_ITEM = (
@@ -99,8 +126,14 @@ def claims_by_session(tx: Transaction, agent_id: int) -> dict[str, list[str]]:
 
 
 def choose(tx: Transaction, agent_id: int, thread_id: int | None, never: str | None) -> SessionRow | None:
-    """The session in the thread, else the only one with a claim, one in a wait, an idle one, the latest active."""
+    """The session in the thread, else the only one with a claim, one in a wait, an idle one, the latest active.
+
+    A focused session is chosen only in its own thread.
+    """
     live = [each for each in presence.live_of_agent(tx, agent_id) if each.id != never]
+    if any(each.focused for each in live):
+        own = tx.value(_IN_THREAD, thread=thread_id, agent=agent_id) if thread_id else None
+        live = [each for each in live if not each.focused or each.id == own]
     live = [each for each in live if not presence.hears_nothing(tx, each)] or live
     if len(live) < 2:
         return live[0] if live else None
@@ -121,6 +154,13 @@ def choose(tx: Transaction, agent_id: int, thread_id: int | None, never: str | N
 def adopt(tx: Transaction, agent_id: int, session_id: str) -> None:
     """A session has appeared: it gets what was waiting for the next one."""
     tx.run(_ADOPT, agent=agent_id, session=session_id)
+
+
+def focus(tx: Transaction, agent_id: int, session_id: str, thread_id: int | None) -> None:
+    """A focused session gives back what it adopted as it appeared, but for the replies in its thread."""
+    tx.run(_DISOWN, agent=agent_id, session=session_id)
+    if thread_id:
+        tx.run(_ADOPT_REPLIES, agent=agent_id, session=session_id, thread=thread_id)
 
 
 def hand_over_kept(tx: Transaction, agent_id: int, session_id: str, key: str, former: str | None) -> None:

@@ -2,18 +2,22 @@
 
 Unseen mail and requests start one, and so does a request that was seen by a session which is gone. A reply starts one
 only if a human wrote it, or if it answers a question back on, or adds to, something still open. A run's own answer is
-neither, so two runners cannot keep each other going.
+neither, so two runners cannot keep each other going. A wake-up from the board starts one too, unless it is an item's,
+since the item itself does that. Nothing starts for a conversation that has a run under way.
 """
 
 from sqlalchemy import ColumnElement, and_, bindparam, func, or_, select
 
 from tieline.contract.mail import Message
 from tieline.core import directory
+from tieline.core.board import items, plans
 from tieline.core.caller import Caller
 from tieline.core.delivery import routing, views
+from tieline.core.runs import item_choice
 from tieline.store.query import Query, not_null
-from tieline.store.rows import DeliveryInThread, RunRow
+from tieline.store.rows import AgentRow, DeliveryInThread, RunRow
 from tieline.store.schema.accounts import agents, sessions
+from tieline.store.schema.board import items as item_table
 from tieline.store.schema.mail import deliveries, messages
 from tieline.store.schema.runs import runs
 from tieline.store.sql import unindexed
@@ -27,6 +31,8 @@ class Candidate(DeliveryInThread):
     reply_to: int | None
     questioned: int | None
 
+
+Work = Candidate | item_choice.Job
 
 _parent, _open = messages.alias("parent"), deliveries.alias("still_open")
 _QUESTIONED = (
@@ -58,6 +64,16 @@ _ROWS = Query(
 _MINE = deliveries.c.agent_id == bindparam("agent")
 _NARROWLY_MINE = unindexed(deliveries.c.agent_id) == bindparam("agent")
 _UNSEEN = and_(deliveries.c.state == "queued", or_(deliveries.c.owed == "open", _FOLLOW_UP))
+_WAKE_UP = and_(
+    deliveries.c.state == "queued",
+    deliveries.c.kind == "notice",
+    ~select(item_table.c.id).where(item_table.c.notice_id == deliveries.c.message_id).exists(),
+)
+_UNDER_WAY = select(runs.c.id).where(runs.c.lease_until.is_not(None), unindexed(runs.c.agent_id) == bindparam("agent"))
+_ITS_OWN = or_(runs.c.cause == deliveries.c.message_id, runs.c.subject == deliveries.c.message_id)
+_WITH_NO_RUN = ~_UNDER_WAY.where(
+    or_(_ITS_OWN, runs.c.thread_id == messages.c.thread_id, runs.c.session_id == deliveries.c.session_id)
+).exists()
 _UNANSWERED = and_(deliveries.c.owed == "open", deliveries.c.state == "seen", deliveries.c.status.is_(None))
 
 
@@ -65,13 +81,15 @@ def _waking(*conditions: ColumnElement[bool], most: int) -> Query[Candidate]:
     return _ROWS.where(_MINE, deliveries.c.wakes, *conditions).order_by(deliveries.c.message_id).limit(most)
 
 
-_FIRST_UNSEEN = _waking(_UNSEEN, deliveries.c.offer.is_(None), most=1)
-_FIRST_FOR_A_RUN = _waking(_UNSEEN, deliveries.c.offer.is_(None), _FOR_A_RUN, most=1)
-_FIRST_ORPHAN = _waking(_UNANSWERED, deliveries.c.kind == "request", most=1)
+_FREE = and_(deliveries.c.offer.is_(None), _WITH_NO_RUN)
+_FIRST_UNSEEN = {False: _waking(_UNSEEN, _FREE, most=50), True: _waking(or_(_UNSEEN, _WAKE_UP), _FREE, most=50)}
+_FIRST_FOR_A_RUN = _waking(_UNSEEN, _FREE, _FOR_A_RUN, most=50)
+_FIRST_ORPHAN = _waking(_UNANSWERED, deliveries.c.kind == "request", _WITH_NO_RUN, most=50)
 _WAITING = _waking(_UNSEEN, most=200)
 _GLIMPSED = _waking(
     or_(_UNANSWERED, and_(deliveries.c.state == "seen", _FOLLOW_UP)),
     deliveries.c.message_id > bindparam("after"),
+    ~_UNDER_WAY.where(_ITS_OWN).exists(),
     deliveries.c.changed_at >= bindparam("since"),
     or_(deliveries.c.session_id == bindparam("session"), deliveries.c.session_id.is_(None)),
     most=200,
@@ -83,6 +101,7 @@ _WITH_THE_HUMAN = _IN_THREAD.where(deliveries.c.status == "needs_human", deliver
 _LATEST = Query(RunRow, select(runs).order_by(runs.c.id.desc()).limit(1))
 _OF_SESSION = _LATEST.where(runs.c.session_id == bindparam("session"))
 _OF_THREAD = _LATEST.where(runs.c.thread_id == bindparam("thread"), unindexed(runs.c.agent_id) == bindparam("agent"))
+_ACTIVE = Query(RunRow, _UNDER_WAY.with_only_columns(runs).order_by(runs.c.id))
 _WRITER = select(messages.c.sender_session).where(messages.c.id == bindparam("message"))
 
 _REPLIED = (
@@ -106,13 +125,40 @@ _EXCHANGE = (
 )
 
 
-def first(tx: Transaction, agent_id: int, *, beside_a_window: bool = False) -> Candidate | None:
-    """The delivery that starts the next run. Beside a window, only what is addressed to a run's session does."""
+def under_way(tx: Transaction, agent_id: int) -> list[RunRow]:
+    return tx.all(_ACTIVE, agent=agent_id)
+
+
+def next_work(
+    tx: Transaction, agent: AgentRow, *, items: bool, board: bool, beside_a_window: bool = False
+) -> Work | None:
+    """Messages come before items, since someone waits for each."""
+    message = first(tx, agent.id, beside_a_window=beside_a_window, items=items)
+    return message or (item_choice.first(tx, agent, board=board, beside_a_window=beside_a_window) if items else None)
+
+
+def name(work: Work) -> str:
+    return work.item.key if isinstance(work, item_choice.Job) else f"m{work.message_id}"
+
+
+def first(tx: Transaction, agent_id: int, *, beside_a_window: bool = False, items: bool = False) -> Candidate | None:
+    """The delivery that starts the next run. Beside a window, only what is addressed to a run's session does.
+
+    `items` says that the runner works on the board too.
+    """
     if beside_a_window:
-        return tx.one(_FIRST_FOR_A_RUN, agent=agent_id)
-    found = tx.all(_FIRST_UNSEEN, agent=agent_id) + tx.all(_FIRST_ORPHAN, agent=agent_id)
-    found = [row for row in found if row.state == "queued" or not has_follow_up(tx, agent_id, row.message_id)]
-    return min(found, key=lambda row: row.message_id, default=None)
+        found = tx.all(_FIRST_FOR_A_RUN, agent=agent_id)
+    else:
+        found = tx.all(_FIRST_UNSEEN[items], agent=agent_id) + tx.all(_FIRST_ORPHAN, agent=agent_id)
+    busy = {run.session_id for run in under_way(tx, agent_id)} if found else set()
+    for row in sorted(found, key=lambda row: row.message_id):
+        if row.state != "queued" and has_follow_up(tx, agent_id, row.message_id):
+            continue
+        earlier = followed(tx, row)
+        for_its_item = items and row.kind == "reply" and item_choice.awaits_answers(tx, earlier)
+        if not (for_its_item or (earlier and earlier.session_id in busy)):
+            return row
+    return None
 
 
 def has_follow_up(tx: Transaction, agent_id: int, message_id: int) -> bool:
@@ -132,7 +178,8 @@ def waiting(tx: Transaction, agent_id: int) -> list[Candidate]:
 
 def glimpsed(tx: Transaction, run: RunRow) -> list[Candidate]:
     """What came to a run as news and is still undone, and would have started a run of its own had it come later."""
-    rows = tx.all(_GLIMPSED, agent=run.agent_id, session=run.session_id, after=run.cause, since=run.created_at)
+    after = 0 if run.item_id else run.cause  # An item's notice is newer than what waited for its session.
+    rows = tx.all(_GLIMPSED, agent=run.agent_id, session=run.session_id, after=after, since=run.created_at)
 
     def undone(row: Candidate) -> bool:
         if row.kind != "reply":
@@ -153,7 +200,17 @@ def followed(tx: Transaction, cause: Candidate) -> RunRow | None:
     found = tx.one(_OF_SESSION, session=session) if session else None
     if found is None and cause.thread_id:
         found = tx.one(_OF_THREAD, thread=cause.thread_id, agent=cause.agent_id)
+    if found is None and cause.about:
+        found = _about(tx, cause, cause.about)
     return found if found and found.agent_id == cause.agent_id and found.session_id != cause.sender_session else None
+
+
+def _about(tx: Transaction, cause: Candidate, key: str) -> RunRow | None:
+    """Mail about an item goes on from its last run, and the end of a plan from the run that added it."""
+    item = items.find(tx, not_null(directory.agent(tx, cause.agent_id).project_id), key)
+    if item and cause.kind == "notice":
+        return tx.one(_OF_SESSION, session=plans.added(tx, item).session_id)
+    return item_choice.latest(tx, cause.agent_id, item.id) if item else None
 
 
 def subject(tx: Transaction, cause: Candidate, earlier: RunRow | None) -> Candidate:

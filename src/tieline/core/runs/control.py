@@ -8,7 +8,7 @@ from tieline.contract.text import quoted
 from tieline.core import directory, ids, presence
 from tieline.core.caller import Caller
 from tieline.core.delivery import posting, routing
-from tieline.core.runs import choice, ending, holds, listing, runners
+from tieline.core.runs import choice, ending, holds, item_ending, listing, runners
 from tieline.core.runs.listing import ListedRun
 from tieline.store.query import not_null
 from tieline.store.rows import AgentRow, RunnerRow
@@ -46,6 +46,8 @@ def stop(tx: Transaction, caller: Caller, command: StopRun) -> RunSummary:
         tx.signal(presence.topic(run.agent_id))
     elif _is_waiting(tx, run):
         ending.drop(tx, run, why)
+        if run.item_id:
+            item_ending.hold(tx, run)
     else:
         raise Refused("conflict", f"r{run.id} is already over ({listing.state_of(run)}), so nothing was stopped.")
     return listing.summaries(tx, caller, mine, [listing.need(tx, mine, command.run)])[0]
@@ -53,6 +55,8 @@ def stop(tx: Transaction, caller: Caller, command: StopRun) -> RunSummary:
 
 def _is_waiting(tx: Transaction, run: ListedRun) -> bool:
     """It was deferred, and its job has not been taken up since."""
+    if run.item_id:
+        return run.outcome == "deferred" and item_ending.is_latest(tx, run) and item_ending.is_unfinished(tx, run)
     cause = choice.copy_of(tx, run.agent_id, run.cause)
     return run.outcome == "deferred" and not run.followed and cause is not None and cause.state == "queued"
 
@@ -70,7 +74,9 @@ def retry(tx: Transaction, caller: Caller, command: RetryRun) -> Retried:
     agent, there = directory.agent(tx, run.agent_id), runners.present(tx, run.agent_id)
     holding = [each for each in there if holds.is_holding(tx, each)]
     result = Retried(resumed=list(map(runners.name, holding)))
-    if _is_waiting(tx, run):
+    if run.item_id and not _why_not(tx, agent, run):
+        result.queued = item_ending.retry(tx, run)
+    elif _is_waiting(tx, run):
         result.queued = f"m{run.cause}"
     elif not (why_not := _why_not(tx, agent, run)):
         _queue(tx, run)
@@ -91,6 +97,8 @@ def _why_not(tx: Transaction, agent: AgentRow, run: ListedRun) -> str | None:
         return "it is still running"
     if run.outcome == "finished":
         return "it finished"
+    if run.item_id and not agent.removed_at:
+        return None if item_ending.is_unfinished(tx, run) else "its item has moved on"
     if run.retried or run.followed:
         return "its job has been queued or run again already"
     if agent.removed_at:

@@ -9,10 +9,11 @@ from tieline.contract.runs import RUNNER_STOPPED, EndRun, StopRunner, shortened
 from tieline.contract.sessions import Done
 from tieline.contract.text import one_line
 from tieline.core import directory, ids, presence
+from tieline.core.board import items
 from tieline.core.caller import Caller
 from tieline.core.delivery import offers, routing
 from tieline.core.mail import replies, requests
-from tieline.core.runs import choice, deferring, holds, leases, output, reports, runners
+from tieline.core.runs import choice, deferring, holds, item_choice, item_ending, leases, output, reports, runners
 from tieline.core.sessions import lifecycle
 from tieline.store.query import Query
 from tieline.store.rows import DeliveryInThread, DeliveryRow, RunOutcome, RunRow, SessionRow
@@ -91,7 +92,16 @@ def end(tx: Transaction, caller: Caller, command: EndRun) -> Done:
         reports.record(tx, run, command)
     if run.lapsed:
         tx.update(table, run.id, lapsed=False)
-        if subject and caller.session and answer and not (command.error or command.deferred or _replied(tx, run)):
+        if run.item_id:
+            if caller.session and not (command.error or command.deferred or run.stop):
+                item_ending.finish_late(tx, caller, leases.need(tx, run.agent_id, run.id), answer)
+        elif (
+            subject
+            and _may_be_answered(subject)
+            and caller.session
+            and answer
+            and not (command.error or command.deferred or _replied(tx, run))
+        ):
             _answer(tx, caller, subject, Reply(f"m{run.subject}", answer, status="completed"))
             tx.update(table, run.id, outcome="finished", reason=None)
     elif run.lease_until:
@@ -112,6 +122,9 @@ def _settle(
         reason = run.stop or output.cleaned(shortened(error, ERROR_CHARS))
         _fail(tx, run, f"{run.stop}." if run.stop else reason)
         return "stopped" if run.stop or error.startswith(RUNNER_STOPPED) else "failed", reason
+    if run.item_id and not command.deferred:
+        failure = item_ending.finish(tx, caller, run, output.cleaned(answer))
+        return ("failed", shortened(failure, ERROR_CHARS)) if failure else ("finished", None)
     if command.deferred:
         return _defer(tx, caller, run, subject, one_line(output.cleaned(command.deferred[:1_000]), 300))
     if subject and _is_owed(tx, run, subject, failed=False):
@@ -128,10 +141,14 @@ def _defer(
     tx: Transaction, caller: Caller, run: RunRow, subject: DeliveryInThread | None, reason: str
 ) -> tuple[RunOutcome, str | None]:
     """Queue the job again, unless the run had already answered. Its start does not count towards the hourly limit."""
-    if subject is None or not _is_owed(tx, run, subject, failed=True):
+    if run.item_id:
+        if not item_ending.is_unfinished(tx, run):
+            return "finished", None
+    elif subject and (not _may_be_answered(subject) or _is_owed(tx, run, subject, failed=True)):
+        queue_again(tx, run, subject)
+    else:
         return "finished", None
-    queue_again(tx, run, subject)
-    if subject.kind == "request":
+    if subject and subject.kind == "request":
         told = tx.exists(_DEFERRED_BEFORE, agent=run.agent_id, since=subject.created_at, subject=run.subject)
         deferring.defer(tx, subject, reason, told=told)
     if caller.agent.wake_count and caller.agent.wake_window_at <= run.created_at:
@@ -171,9 +188,13 @@ def _replied(tx: Transaction, run: RunRow) -> bool:
     return choice.replied(tx, run.agent_id, run.cause, run.subject)
 
 
+def _may_be_answered(subject: DeliveryRow) -> bool:
+    return subject.kind != "notice"
+
+
 def _is_owed(tx: Transaction, run: RunRow, subject: DeliveryInThread, *, failed: bool) -> bool:
     """The next move is still the run's. One that deferred may stop there, but may not fail."""
-    if subject.owed not in ("open", "none", *(["deferred"] if failed else [])):
+    if not _may_be_answered(subject) or subject.owed not in ("open", "none", *(["deferred"] if failed else [])):
         return False
     if subject.kind != "request":
         return subject.owed == "deferred" or not _replied(tx, run)
@@ -208,6 +229,8 @@ def _give_up(tx: Transaction, run: RunRow, outcome: RunOutcome, cause: str) -> N
     if run.confirmed or run.stop:
         _fail(tx, run, cause)
         tx.update(table, run.id, lapsed=True)
+    elif run.item_id:
+        tx.update(table, run.id, retried=True)
     elif (unstarted := choice.copy_of(tx, run.agent_id, run.cause)) and unstarted.owed in ("open", "none"):
         _requeue(tx, unstarted)
         tx.update(table, run.id, retried=True)
@@ -222,6 +245,10 @@ def _requeue(tx: Transaction, row: DeliveryRow) -> None:
 def _close(tx: Transaction, run: RunRow, outcome: RunOutcome, reason: str | None, answer: str = "") -> None:
     for row in choice.glimpsed(tx, run):
         _requeue(tx, row)
+    if run.item_id:
+        item_ending.close(tx, leases.need(tx, run.agent_id, run.id), outcome, reason or "")
+    elif (session := presence.session(tx, run.session_id)) and session.project_id:
+        tx.signal(items.topic(session.project_id))  # It may have kept its conversation's item from starting.
     parked = _rest(tx, presence.session(tx, run.session_id))
     tx.update(table, run.id, lease_until=None, ended_at=tx.now, parked=run.session_id if parked else None)
     tx.update(table, run.id, outcome=outcome, reason=reason)
@@ -234,7 +261,7 @@ def _rest(tx: Transaction, session: SessionRow | None) -> bool:
     if session is None:
         return False
     still_open = requests.left_open(tx, session)
-    lifecycle.finish(tx, session, cleanly=True)
+    lifecycle.finish(tx, session, cleanly=not item_choice.keeps_its_claim(tx, session.id))
     if still_open:
         routing.return_to_agent(tx, session)
     for request in still_open:

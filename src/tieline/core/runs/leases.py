@@ -1,10 +1,12 @@
-"""Runs: a runner takes a message, and holds a lease on it for as long as its process lives.
+"""Runs: a runner takes a message or an item, and holds a lease on it for as long as its process lives.
 
-An agent has at most one run with a lease. Takes exclude each other by the project's lock, on every replica.
+A take succeeds only while the agent has fewer runs with a lease than that runner's `parallel`. Takes exclude each
+other by the project's lock, on every replica.
 """
 
 import secrets
 from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import bindparam, select, update
 
@@ -12,9 +14,9 @@ from tieline.contract.refusals import Refused
 from tieline.contract.runs import Kept, Run, Taken, TakeRun
 from tieline.core import ids, presence
 from tieline.core.caller import Caller, Origin
-from tieline.core.delivery import posting, threads, views
+from tieline.core.delivery import posting, routing, threads, views
 from tieline.core.look_again import LookAgain
-from tieline.core.runs import choice
+from tieline.core.runs import choice, item_choice, item_ending
 from tieline.core.sessions import lifecycle, waking
 from tieline.core.sessions.lifecycle import SessionUse
 from tieline.store.query import Query, not_null
@@ -39,7 +41,6 @@ _UNPARK = update(runs).where(runs.c.parked == bindparam("session")).values(parke
 
 
 def latest(tx: Transaction, agent_id: int) -> RunRow | None:
-    """Only this one can be under way."""
     return tx.one(_LATEST, agent=agent_id)
 
 
@@ -57,44 +58,84 @@ def take(tx: Transaction, caller: Caller, origin: Origin, command: TakeRun, last
     def nothing(why: str | None = None, again_in: float | None = None) -> Taken | LookAgain:
         return Taken(held_up=why) if last else LookAgain(again_in)
 
-    newest = latest(tx, caller.agent.id)
-    if newest and newest.lease_until:
-        lost = not newest.confirmed and newest.runner == ids.short_key(command.runner)
-        return Taken(_shown(tx, caller, newest)) if lost else nothing()
+    agent, under_way = caller.agent, choice.under_way(tx, caller.agent.id)
+    for run in under_way:
+        if not run.confirmed and run.runner == ids.short_key(command.runner):
+            return Taken(_shown(tx, caller, run))
+    if len(under_way) >= max(1, command.parallel):
+        return nothing()
 
-    windows = [each.id for each in presence.live_of_agent(tx, caller.agent.id) if not each.runner]
-    cause = choice.first(tx, caller.agent.id, beside_a_window=bool(windows))
-    if cause is None:
-        unread = last and windows and choice.waiting(tx, caller.agent.id)
-        return nothing(f"m{unread[0].message_id} is left to the live session {windows[0]}." if unread else None)
-    if caller.agent.paused:
-        return nothing(f"m{cause.message_id} waits: your agents are paused until `tieline agent resume`.")
-    if not caller.agent.wake:
-        return nothing(f"m{cause.message_id} waits: waking is off until `tieline agent waking {caller.agent.name} on`.")
+    windows = [each.id for each in presence.live_of_agent(tx, agent.id) if not each.runner]
+    work = choice.next_work(tx, agent, items=command.items, board=command.board, beside_a_window=bool(windows))
+    if work is None:
+        left = choice.next_work(tx, agent, items=command.items, board=command.board) if last and windows else None
+        return nothing(f"{choice.name(left)} is left to the live session {windows[0]}." if left else None)
+    name = choice.name(work)
+    if agent.paused:
+        return nothing(f"{name} waits: your agents are paused until `tieline agent resume`.")
+    if not agent.wake:
+        return nothing(f"{name} waits: waking is off until `tieline agent waking {agent.name} on`.")
 
-    earlier = choice.followed(tx, cause)
-    if earlier and newest and earlier.place != ids.short_key(command.place):
-        head_start = max(cause.created_at, newest.ended_at) + HEAD_START_SECONDS - tx.now
+    if isinstance(work, item_choice.Job):
+        earlier, since = work.earlier, work.item.changed_at
+    else:
+        earlier, since = choice.followed(tx, work), work.created_at
+    if earlier and earlier.place != ids.short_key(command.place):
+        head_start = max(since, not_null(latest(tx, agent.id)).ended_at, earlier.ended_at) + HEAD_START_SECONDS - tx.now
         if head_start > 0:
             return nothing(again_in=head_start)
-    if not waking.spend_wake(tx, caller):
-        why = f"m{cause.message_id} waits: the limit of {tx.limits.wakes_per_hour} starts in an hour is reached."
+    limit = command.starts_per_hour or tx.limits.wakes_per_hour * max(1, command.parallel)
+    if not waking.spend_wake(tx, caller, limit):
+        why = f"{name} waits: the limit of {limit} starts in an hour is reached."
         return nothing(why, max(1.0, caller.agent.wake_window_at + 3_600 - tx.now))
-    return Taken(_shown(tx, caller, _begin(tx, caller, origin, command, cause, earlier)))
+    return Taken(_shown(tx, caller, _begin(tx, caller, origin, command, work, earlier)))
 
 
 def _begin(
-    tx: Transaction, caller: Caller, origin: Origin, command: TakeRun, cause: choice.Candidate, earlier: RunRow | None
+    tx: Transaction, caller: Caller, origin: Origin, command: TakeRun, work: choice.Work, earlier: RunRow | None
 ) -> RunRow:
-    subject = choice.subject(tx, cause, earlier)
     key = earlier.session_key if earlier else f"run-{secrets.token_hex(12)}"
-    if earlier:
-        # Before the session resumes, since only an open request keeps its claims from lapsing as it does.
-        tx.update(deliveries, subject.id, session_id=earlier.session_id)
-    _enter(tx, caller, origin, key)
-    session_id = caller.need_session().id
-    tx.run(_UNPARK, session=session_id)
+    if isinstance(work, item_choice.Job):
+        _enter(tx, caller, origin, key)
+        _focus(tx, caller, None, focused=True)
+        about = item_choice.begin(tx, caller, work)
+    else:
+        subject = choice.subject(tx, work, earlier)
+        if earlier:
+            # Before the session resumes, since only an open request keeps its claims from lapsing as it does.
+            tx.update(deliveries, subject.id, session_id=earlier.session_id)
+        _enter(tx, caller, origin, key)
+        # Beside other runs, it must not take for news what one of them will be started for.
+        _focus(tx, caller, subject.thread_id, focused=command.parallel > 1 or bool(earlier and earlier.item_id))
+        about = _begin_for_message(tx, caller, work, subject, earlier)
+    tx.run(_UNPARK, session=caller.session_id)
+    tx.insert(
+        runs,
+        agent_id=caller.agent.id,
+        session_id=caller.session_id,
+        session_key=key,
+        runner=ids.short_key(command.runner),
+        place=ids.short_key(command.place),
+        lease_until=tx.now + LEASE_SECONDS,
+        created_at=tx.now,
+        **about,
+    )
+    tx.signal(presence.topic(caller.agent.id))
+    return tx.get(_LATEST, agent=caller.agent.id)
 
+
+def _focus(tx: Transaction, caller: Caller, thread_id: int | None, *, focused: bool) -> None:
+    if focused != caller.need_session().focused:
+        lifecycle.change(tx, caller, focused=focused)
+    if focused:
+        routing.focus(tx, caller.agent.id, caller.need_session().id, thread_id)
+
+
+def _begin_for_message(
+    tx: Transaction, caller: Caller, cause: choice.Candidate, subject: choice.Candidate, earlier: RunRow | None
+) -> dict[str, Any]:
+    """Give the message to the caller's session. Returns what the run's row says of it."""
+    session_id = caller.need_session().id
     seen = {"state": "seen", "repeat": cause.repeat or cause.state == "seen", "changed_at": tx.now}
     digest = cause.digest if cause.kind == "request" else None
     tx.update(deliveries, cause.id, session_id=session_id, unpin_at=None, digest=digest, **seen)
@@ -103,21 +144,13 @@ def _begin(
         tx.update(deliveries, subject.id, session_id=session_id, **again)
     if subject.thread_id:
         threads.enter(tx, subject.thread_id, caller.agent.id, session_id)
-    tx.insert(
-        runs,
-        agent_id=caller.agent.id,
-        session_id=session_id,
-        session_key=key,
-        thread_id=subject.thread_id,
-        cause=cause.message_id,
-        subject=subject.message_id,
-        runner=ids.short_key(command.runner),
-        place=ids.short_key(command.place),
-        lease_until=tx.now + LEASE_SECONDS,
-        created_at=tx.now,
-    )
-    tx.signal(presence.topic(caller.agent.id))
-    return tx.get(_LATEST, agent=caller.agent.id)
+    own_key = f"t{subject.thread_id}" if subject.thread_id else f"m{subject.message_id}"
+    return {
+        "thread_id": subject.thread_id,
+        "cause": cause.message_id,
+        "subject": subject.message_id,
+        "work_key": (earlier and earlier.work_key) or own_key,
+    }
 
 
 def _enter(tx: Transaction, caller: Caller, origin: Origin, key: str) -> None:
@@ -130,8 +163,12 @@ def _shown(tx: Transaction, caller: Caller, run: RunRow) -> Run:
     cause = not_null(choice.copy_of(tx, run.agent_id, run.cause))
     message = views.received(tx, caller, [cause.id])[cause.id]
     message.repeat = cause.repeat
-    context = choice.context(tx, caller, cause, run.subject)
-    return Run(run.id, run.session_key, message, f"m{run.subject}", tx.limits.mail_chars, context)
+    shown = Run(run.id, run.session_key, message, f"m{run.subject}", tx.limits.mail_chars, work_key=run.work_key or "")
+    if run.item_id:
+        shown.item = item_choice.shown(tx, caller, run)
+    else:
+        shown.context = choice.context(tx, caller, cause, run.subject)
+    return shown
 
 
 def renew(tx: Transaction, caller: Caller, origin: Origin, run_id: int) -> None:
@@ -147,6 +184,9 @@ def watch(tx: Transaction, caller: Caller, run_id: int, last: bool) -> Kept | Lo
     run = need(tx, caller.agent.id, run_id)
     if not run.lease_until:
         return Kept("the hub heard nothing from this runner for too long, and gave the run up")
+    if run.item_id:
+        reason = item_ending.stop_reason(tx, run)
+        return Kept(reason) if reason or last else LookAgain()
     subject = choice.copy_of(tx, run.agent_id, run.subject)
     if subject is None or subject.owed == "cancelled":
         return Kept(f"its sender took m{run.subject} back")

@@ -68,8 +68,8 @@ def waiting_for(tx: Transaction, agent: AgentRow, runner: RunnerRow) -> str | No
     if agent.paused or not agent.wake or runners.present(tx, agent.id):
         return None
     window = any(not each.runner for each in presence.live_of_agent(tx, agent.id))
-    if message := choice.first(tx, agent.id, beside_a_window=window):
-        return f"m{message.message_id} waits for it."
+    if work := choice.next_work(tx, agent, items=runner.takes_items, board=runner.takes_board, beside_a_window=window):
+        return f"{choice.name(work)} waits for it."
     if run_id := tx.value(_CUT_OFF, agent=agent.id, runner=runner.id, since=runner.seen_at):
         return f"It was in the middle of r{run_id}."
     return None

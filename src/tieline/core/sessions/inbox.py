@@ -35,7 +35,7 @@ _OPEN = (
     deliveries.c.agent_id == bindparam("agent"),
     deliveries.c.owed.in_(routing.OWING),
     deliveries.c.state.not_in(["queued", "held"]),
-    or_(deliveries.c.session_id == bindparam("session"), deliveries.c.session_id.is_(None)),
+    or_(deliveries.c.session_id == bindparam("session"), deliveries.c.session_id.is_(None) & ~routing.FOCUSED),
     deliveries.c.sender_session.is_distinct_from(bindparam("session")),
 )
 _AWAITED = (

@@ -164,7 +164,8 @@ def touch(tx: Transaction, caller: Caller) -> None:
 
 
 def end(tx: Transaction, caller: Caller, command: End) -> Done:
-    if caller.session and caller.session.ended_at is None:
+    """A focused session ends with its run, whose result may still need the claim."""
+    if caller.session and caller.session.ended_at is None and not caller.session.focused:
         finish(tx, caller.session, cleanly=True)
     return Done()
 

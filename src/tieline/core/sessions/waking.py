@@ -81,7 +81,7 @@ def look(tx: Transaction, caller: Caller, command: Watch) -> Watched | LookAgain
             what = f"has unseen mail and did not answer {posting.IGNORED_AFTER} wake-ups."
         _tell_human(tx, caller, f"{what} Look at its window.", "has unseen mail" if unsure else _NOT_WOKEN)
         return LookAgain()
-    if not spend_wake(tx, caller):
+    if not spend_wake(tx, caller, tx.limits.wakes_per_hour):
         return LookAgain(agent.wake_window_at + 3_600 - tx.now)
     lifecycle.change(tx, caller, nudges=session.nudges + 1, nudged_at=tx.now)
     result.nudge, result.may_be_busy, result.newest = True, unsure, newest.message_id
@@ -104,9 +104,9 @@ def _due(tx: Transaction, caller: Caller, command: Watch, *, unsure: bool) -> fl
     return tx.now if fresh and posting.wakes_early(tx, caller.agent, session) else session.idle_at
 
 
-def spend_wake(tx: Transaction, caller: Caller) -> bool:
+def spend_wake(tx: Transaction, caller: Caller, cap: int) -> bool:
     """Count a wake or a start against the agent's hourly cap. Past the cap its human is told, once."""
-    used, cap = posting.wakes_used(tx, caller.agent), tx.limits.wakes_per_hour
+    used = posting.wakes_used(tx, caller.agent)
     if used <= cap:
         since = caller.agent.wake_window_at if used else tx.now
         tx.update(agents, caller.agent.id, wake_count=used + 1, wake_window_at=since)

@@ -7,6 +7,7 @@ from tieline.contract.limits import HOUR
 from tieline.contract.run_control import EndRunner, ListRuns, ReadOutput, RetryRun, StopRun
 from tieline.contract.runs import EndRun, KeepRun, ReportRun, StopRunner, TakeRun
 from tieline.core import identity
+from tieline.core.board import items
 from tieline.core.caller import Caller
 from tieline.core.look_again import LookAgain
 from tieline.core.runs import control, ending, holds, leases, listing, missing, output, polls, reports, runners
@@ -53,7 +54,9 @@ async def _poll(
         return look(tx, caller, max(0, deadline - time.monotonic()), last)
 
     try:
-        return await park(hub, call, timed, seconds, topics=[identity.ACCESS], session=SessionUse.NONE)
+        return await park(
+            hub, call, timed, seconds, topics=[identity.ACCESS, items.topic(call.grant.scope)], session=SessionUse.NONE
+        )
     except BaseException:
         if not hub.draining:
             hub.tidy_up(call, hub.as_caller(call, broke_off))

@@ -126,6 +126,7 @@ sessions = Table(
     maybe_words("branch"),  # of the working tree that it last reported from
     flag("waits_for_all"),  # its latest wait is an ask for every recipient's answer
     time("prompted_at"),  # of its oldest open permission prompt
+    flag("focused"),  # a run's, which is woken by no mail but that of its own thread or item
     Index(None, "agent_id", "live_until"),
     Index(None, "project_id", "live_until"),
     sparse_index("sessions", "live_until"),

@@ -51,6 +51,7 @@ items = Table(
     maybe_words("source"),  # what an import knows it by
     maybe_words("imported_answerer"),  # whom the file named, in place of answered_by_id
     flag("unconfirmed"),  # its assignee or pending review is only what a file said, and starts nobody
+    counter("failures"),  # of runs, since its turn last moved on
     words("body"),
     UniqueConstraint("project_id", "key"),
     Index(None, "project_id", "place", "id"),

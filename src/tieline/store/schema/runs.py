@@ -74,7 +74,13 @@ runs = Table(
     number("output_tokens"),
     Column("cost", Double),
     maybe_words("refused"),  # a JSON list
+    maybe_words("work_key"),  # the same for all runs of one conversation
+    number("item_id"),
+    maybe_words("duty"),  # to do that item, or to review it
+    number("review_round"),  # the item's `review_rounds` when it began
+    flag("asked"),  # it ended with a question, and its item goes on when that is answered
     Index(None, "agent_id", "id"),
+    sparse_index("runs", "item_id", "id"),
     sparse_index("runs", "thread_id", "agent_id"),
     sparse_index("runs", "lease_until"),
     sparse_index("runs", "parked"),

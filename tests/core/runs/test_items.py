@@ -1,0 +1,268 @@
+"""Runs for board items and reviews, and what their ends do."""
+
+import pytest
+
+from tests.support.callers import later
+from tests.support.runners import StandIn
+
+
+def pool(hub, agent="backend", **options):
+    runner = StandIn(hub, agent, options={"items": True, "label": "test", **options})
+    assert runner.take() is None
+    return runner
+
+
+@pytest.fixture
+def worker(hub):
+    return pool(hub)
+
+
+@pytest.fixture
+def checker(hub):
+    return pool(hub, "checker")
+
+
+def add(lead, title="Schema", **fields):
+    return lead.api.do("board/add", title=title, **{"assignee": "backend", **fields})["item"]["key"]
+
+
+def detail(agent, key):
+    return agent.api.do("board/lists", key=key)["detail"]
+
+
+def facts(agent, key, *names):
+    return tuple(detail(agent, key)["item"][name] for name in names)
+
+
+def steps(agent, key, summary):
+    return [each["note"] for each in detail(agent, key)["history"] if each["summary"].startswith(summary)]
+
+
+def key_of(run):
+    return run and run["item"]["item"]["key"]
+
+
+def queue(human):
+    return human.do("human/questions")["questions"]
+
+
+def test_a_plan_is_built_reviewed_and_sent_back_and_its_lead_is_started_at_the_end(hub, codex, worker, checker):
+    leader = pool(hub, "lead")
+    codex.send_message("lead", "Plan the shop")
+    planning = leader.take()
+    plan = [{"title": "Schema", "body": "Two tables", "reviewer": "checker"}, {"title": "API", "depends_on": "#1"}]
+    added = leader.inside(planning).json.add(items=plan, assignee="backend")
+    first, second = added["keys"]
+    assert added["outlooks"][0]["outlook"] == "available"
+    leader.end(planning, "Planned")
+
+    run = worker.take()
+    assert (key_of(run), run["work_key"], run["item"]["body"]) == (first, first, "Two tables")
+    assert facts(codex, first, "state", "holder") == ("claimed", "backend")
+    assert "gets its own run" in worker.inside(run).claim(second)
+    worker.inside(run).end()
+    for _ in range(2):
+        worker.end(run, "Made both", branch="work/schema")
+    assert facts(codex, first, "state", "branch", "holder") == ("in_review", "work/schema", None)
+    assert steps(codex, first, "put in review") == ["Made both"] and worker.take() is None
+
+    review = checker.take()
+    assert (review["item"]["duty"], review["work_key"]) == ("review", f"review-{first}")
+    checker.inside(review).edit(first, status="open", add_note="Add an index")
+    assert worker.take() is None and checker.keep(review) is None
+    waiting = later(lambda: worker.take(20))
+    checker.end(review, "Sent back", branch="elsewhere")
+    again = waiting.result()
+    assert (again["session_key"], again["work_key"]) == (run["session_key"], first)
+    assert (again["item"]["notes"][-1]["note"], again["item"]["item"]["branch"]) == ("Add an index", "work/schema")
+    worker.inside(again).edit(first, status="done", add_note="Indexed")
+    assert checker.take() is None and worker.keep(again) is None
+    worker.end(again, "Said twice")
+    assert steps(codex, first, "put in review") == ["Made both", "Indexed"]
+
+    review = checker.take()
+    checker.inside(review).edit(first, status="done")
+    checker.end(review)
+    last = worker.take()
+    assert last["item"]["dependencies"][0]["item"]["branch"] == "work/schema" and leader.take() is None
+    worker.end(last)
+    woken = leader.take()
+    assert woken["session_key"] == planning["session_key"]
+    assert "Your plan has ended: 2 done" in woken["message"]["content"]
+    leader.end(woken, "Good")
+    assert (leader.take(), worker.take(), checker.take()) == (None, None, None)
+
+
+def test_free_tasks_need_the_flag_and_go_by_priority_after_the_agents_own(hub, codex, worker):
+    anyone = pool(hub, board=True, parallel=9)
+    low, high = (add(codex, assignee=None, priority=each) for each in ("low", "high"))
+    add(codex, assignee=None, depends_on=[low])
+    add(codex, assignee=None, reviewer="backend")
+    add(codex, assignee=None, kind="decision")
+    codex.api.do("board/import", content="- [ ] From a file\n")
+    assert worker.take() is None
+    own = add(codex, priority="low")
+    assert StandIn(hub).take() is None
+    assert [key_of(anyone.take()) for _ in range(4)] == [own, high, low, None]
+
+
+def test_two_failures_go_to_the_human_who_can_send_the_item_round_again(hub, codex, human, worker):
+    key = add(codex)
+    worker.end(worker.take(), error="it crashed")
+    run = worker.take()
+    assert run["item"]["notes"][-1]["note"] == "it crashed" and not queue(human)
+    hub.advance(50)
+    assert worker.take() is None and facts(codex, key, "state", "holder") == ("free", None)
+    assert [each["title"] for each in queue(human)].count(f"{key} has failed twice") == 1
+    assert human.do("runs/retry", run=f"r{run['id']}")["queued"] == key
+    worker.end(worker.take(), "Done")
+    assert facts(codex, key, "state") == ("done",)
+
+
+def test_a_review_is_never_approved_by_exiting(hub, codex, human, worker, checker):
+    key = add(codex, reviewer="checker")
+    worker.end(worker.take())
+    for _ in range(2):
+        checker.end(checker.take(), "Looks good")
+    assert checker.take() is None and facts(codex, key, "review") == ("pending",)
+    assert [each["title"] for each in queue(human)] == [f"The review of {key} has failed twice"]
+    other = pool(hub, "other")
+    human.do("board/edit", key=key, reviewer="other")
+    assert key_of(other.take()) == key
+
+
+def test_a_deferral_or_a_stopped_runner_is_no_failure(hub, codex, human, worker):
+    key = add(codex)
+    for _ in range(2):
+        run = worker.take()
+        worker.end(run, deferred="usage limit")
+        assert worker.take() is None and facts(codex, key, "state") == ("free",)
+        human.do("runs/retry", run=f"r{run['id']}")
+    for _ in range(2):
+        assert key_of(worker.take()) == key
+        worker.api.do("runs/leave", runner=worker.id)
+        assert facts(codex, key, "state") == ("free",)
+        worker = StandIn(hub, options=worker.options)
+    assert key_of(worker.take()) == key
+
+
+@pytest.mark.parametrize("whom", ["human", "peer"])
+def test_a_run_that_asked_keeps_its_item_until_the_answer(hub, codex, human, worker, whom):
+    key = add(codex)
+    run = worker.take()
+    if whom == "human":
+        asked = worker.inside(run).api.do("human/notify", title="Which port?", options=["80", "8080"])["id"]
+    else:
+        asked = worker.inside(run).api.do("mail/ask", to=["codex"], content="Which port?", timeout_seconds=0)
+    worker.end(run, "I have asked")
+    hub.advance(700)
+    assert worker.take() is None and facts(codex, key, "state") == ("claimed",)
+    if whom == "human":
+        human.do("human/answer", id=asked, text="8080")
+    else:
+        codex.reply(asked["request_id"], "8080")
+    again = worker.take()
+    assert again["session_key"] == run["session_key"]
+    assert [each["content"] for each in again["item"]["exchange"]] == ["Which port?", "8080"]
+    worker.end(again, "On 8080")
+    assert facts(codex, key, "state") == ("done",) and worker.take() is None
+
+
+def test_a_run_that_blocked_its_item_has_not_finished_it(codex, worker):
+    key, needed = add(codex), add(codex, assignee="codex")
+    run = worker.take()
+    worker.inside(run).edit(key, depends_on=needed)
+    worker.end(run, "It needs the other")
+    assert worker.take() is None and facts(codex, key, "state") == ("blocked",)
+    codex.edit(needed, status="done")
+    assert worker.take()["session_key"] == run["session_key"]
+
+
+@pytest.mark.parametrize("change", [{"status": "dropped"}, {"assignee": "codex"}, "release", "stop"])
+def test_a_run_is_stopped_when_its_item_is_taken_away_and_leaves_no_claim(codex, human, worker, change):
+    key = add(codex)
+    run = worker.take()
+    if change == "stop":
+        human.do("runs/stop", run=f"r{run['id']}")
+    elif change == "release":
+        human.do("board/claim", key=key, release=True)
+    else:
+        human.do("board/edit", key=key, **change)
+    assert (reason := worker.keep(run))
+    worker.end(run, error=reason)
+    assert worker.take() is None and facts(codex, key, "holder") != ("backend",) and not queue(human)
+    if isinstance(change, str):
+        human.do("runs/retry", run=f"r{run['id']}")
+        assert key_of(worker.take()) == key
+
+
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_a_late_result_finishes_an_item_only_if_no_other_run_has_it(hub, codex, worker, overtaken):
+    key = add(codex)
+    run = worker.take()
+    hub.advance(50)
+    assert facts(codex, key, "state") == ("free",)
+    second = worker.take() if overtaken else None
+    worker.end(run, "Late")
+    if second:
+        worker.end(second, "In time")
+    assert steps(codex, key, "done") == ["In time" if overtaken else "Late"] and worker.take() is None
+
+
+def test_nothing_starts_beside_a_window_while_paused_or_with_waking_off(hub, codex, human, worker):
+    key, window = add(codex), hub.online("backend")
+    assert worker.poll()["held_up"] == f"{key} is left to the live session {window.session}."
+    window.end()
+    human.do("agents/pause", paused=True)
+    assert "paused" in worker.poll()["held_up"]
+    human.do("agents/pause", paused=False)
+    human.do("agents/set", agent="backend", wake=False)
+    assert "waking is off" in worker.poll()["held_up"]
+
+
+def test_racing_runners_share_the_agents_slots_and_never_an_item(hub, codex):
+    runners = [pool(hub, parallel=2) for _ in range(4)]
+    keys = [add(codex) for _ in range(3)]
+    taken = [each.result() for each in [later(runner.take) for runner in runners]]
+    assert sorted(key_of(run) for run in taken if run) == sorted(keys[:2])
+
+
+def test_mail_for_a_busy_pool_reaches_one_run_and_a_thread_has_one_at_a_time(hub, codex):
+    runner, key = pool(hub, parallel=2), add(codex)
+    building = runner.take()
+    asked = codex.api.do("mail/ask", to=["backend"], content="Which port?", timeout_seconds=0)
+    answering = runner.take()
+    assert answering["work_key"] == asked["thread_id"]
+    codex.send_message("backend", "Unrelated")
+    for run in (building, answering):
+        assert "Unrelated" not in runner.inside(run).inbox() + runner.inside(run).lists()
+    assert runner.take() is None
+
+    codex.send_message(key, "Mind the index")
+    assert "Mind the index" in runner.inside(building).lists()
+    runner.end(building)
+    unrelated = runner.take()
+    assert unrelated["message"]["content"] == "Unrelated"
+    runner.end(unrelated, "Noted")
+    follow_up = runner.take()
+    assert (follow_up["message"]["content"], follow_up["work_key"]) == ("Mind the index", key)
+    runner.end(follow_up, "I did")
+
+    codex.inbox()
+    assert not codex.send_message("backend", "And the host?", thread=asked["thread_id"]).refused
+    assert runner.take() is None
+    runner.end(answering, "8080")
+    last = runner.take()
+    assert (last["message"]["content"], last["session_key"]) == ("And the host?", answering["session_key"])
+    runner.end(last, "localhost")
+    assert runner.take() is None
+
+
+def test_a_runner_has_its_own_hourly_limit(hub, codex):
+    runner = pool(hub, starts_per_hour=1)
+    add(codex)
+    key = add(codex)
+    runner.end(runner.take())
+    assert runner.poll()["held_up"] == f"{key} waits: the limit of 1 starts in an hour is reached."
+    hub.advance(3_601)
+    assert key_of(runner.take()) == key
