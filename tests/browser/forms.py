@@ -50,17 +50,24 @@ def at_gate(hub):
 # For you
 
 
-@row("human/answer", "choose-")
-def choosing(hub, claude):
-    for title in ("Drop the table?", "And the index?"):
-        claude.notify_human(title, options=["Yes", "No"])
-    return Use("/for-you", "No", lambda: mail(claude) == ["No"], stale="accepted")
-
-
 @row("human/answer", "answer-")
 def answering(hub, claude):
-    claude.notify_human("Drop the table?", options=["Yes", "No"])
-    return Use("/for-you", "Send", lambda: mail(claude) == ["Later"], {"text": "Later"}, stale="accepted")
+    for title in ("Drop the table?", "And the index?"):
+        claude.notify_human(title, options=["Yes", "No"])
+    return Use("/for-you", "No", lambda: mail(claude) == ["No\n\nNot yet"], {"text": "Not yet"})
+
+
+@row("human/answer", "correct-")
+def correcting(hub, claude):
+    asked = claude.notify_human("Drop the table?", options=["Yes", "No"]).id
+    hub.owner.do("human/answer", id=asked, text="Yes")
+    return Use(f"/for-you?entry={asked}", "Send correction", lambda: len(mail(claude)) == 2, {"text": "Wait"})
+
+
+@row("human/answer", "decide-")
+def deciding_at_the_gate(hub, claude):
+    terms = at_gate(hub)
+    return Use("/for-you", "Approve", lambda: terms()["state"] == "approved")
 
 
 @row("human/answer", "dismiss-")
@@ -68,6 +75,13 @@ def dismissing(hub, claude):
     for title in ("Built", "Deployed"):
         claude.notify_human(title)
     return Use("/for-you", "Dismiss", lambda: hub.owner.do("human/questions")["total"] == 1, stale="accepted")
+
+
+@row("human/answer", "dismiss-all")
+def dismissing_all(hub, claude):
+    for title in ("Built", "Deployed"):
+        claude.notify_human(title)
+    return Use("/for-you", "Dismiss these", lambda: not hub.owner.do("human/questions")["total"], stale="accepted")
 
 
 # Conversations
@@ -310,12 +324,6 @@ def removing_a_member(hub, claude):
     return Use("/settings?tab=team", "Remove sara", lambda: members(hub) == ["sam", "tom"])
 
 
-@row("gate/approve", "approve-")
-def approving(hub, claude):
-    terms = at_gate(hub)
-    return Use("/settings?tab=gate", "Approve", lambda: terms()["state"] == "approved", stale="accepted")
-
-
 @row("gate/block", "block-")
 def blocking(hub, claude):
     terms = at_gate(hub)
@@ -325,4 +333,8 @@ def blocking(hub, claude):
 @row("gate/set", "terms-")
 def setting_guardrails(hub, claude):
     terms = at_gate(hub)
-    return Use("/settings?tab=gate", "Save guardrails", lambda: terms()["per_day"] == 5, {"per_day": "5"}, "accepted")
+
+    def approved_so():
+        return (terms()["state"], terms()["per_day"]) == ("approved", 5)
+
+    return Use("/settings?tab=gate", "Approve on these terms", approved_so, {"per_day": "5"})

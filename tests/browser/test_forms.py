@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from tests.browser.forms import ROWS
 from tieline.server import console
 from tieline.server.console import actions
+from tieline.service import operations
+from tieline.service.operation import Effect
 
 NO_EVENTS = "window.EventSource = class { close() {} }"
 STORED = "JSON.stringify([sessionStorage, localStorage])"
@@ -21,12 +23,14 @@ WATCH = """() => {
 REFRESH = "import(document.querySelector('script').src.replace('console.js', 'live.js')).then(live => live.refresh())"
 
 
-def test_every_form_and_every_command_has_a_row():
+def test_every_form_has_a_row_and_a_command_that_is_done_once():
     text = "".join(each.read_text() for each in (Path(console.__file__).parent / "templates").glob("*.html"))
     forms = re.findall(r"""call (?:ui\.)?action\(\s*"([^"]+)",\s*"([^"]+)\"""", text)
     assert len(forms) == len(re.findall(r"call (?:ui\.)?action\(", text)), "Begin a form's route and id with plain text"
     assert set(forms) <= set(ROWS)
-    assert {each.route for each in actions.COMMANDS} == {route for route, _ in ROWS}
+    for command in actions.COMMANDS:
+        operation = operations.OPERATIONS[command]
+        assert operation.driver or operation.effect is Effect.WRITES_ONCE, command
 
 
 @pytest.fixture(scope="module")
@@ -44,15 +48,19 @@ class Form:
         self.page = page
         named = page.get_by_role("button", name=use.button, include_hidden=True)
         named = named.or_(page.get_by_role("switch", name=use.button, include_hidden=True))
-        form = page.locator(f'form[id{"^" * form_id.endswith("-")}="{form_id}"]').filter(has=named).first
+        form = page.locator(f'form[id{"^" * form_id.endswith("-")}="{form_id}"]').filter(has=named)
+        form = (form.and_(page.locator(":not([id$='-all'])")) if form_id.endswith("-") else form).first
         self.button = form.locator(named).first
-        self.fields = [(form.locator(f"[name={name}]").last, value) for name, value in use.typed.items()]
+        self.form, self.typed, self.fields = form, use.typed, []
 
     def unfold(self):
         self.button.evaluate("each => { while (each = each.parentElement.closest('details')) each.open = true }")
 
     def type(self):
         self.unfold()
+        # By its id, since the button may be gone once the form has caught up.
+        form = self.page.locator(f'form[id="{self.form.get_attribute("id")}"]')
+        self.fields = [(form.locator(f"[name={name}]").last, value) for name, value in self.typed.items()]
         for field, value in self.fields:
             (field.select_option if field.evaluate("each => Boolean(each.options)") else field.fill)(value)
 

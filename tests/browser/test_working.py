@@ -84,7 +84,7 @@ def test_finishing_an_item_and_dismissing_notices(hub, claude, page):
     for title in ("Built", "Deployed"):
         claude.notify_human(title)
     go(page, "For you")
-    press(page, "Dismiss these")
+    press(page, "Dismiss these 2")
     expect(page.locator(".entry")).to_have_count(1)
     page.get_by_role("textbox").fill("Signed")
     press(page, "Mark done")

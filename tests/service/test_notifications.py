@@ -70,8 +70,10 @@ def test_each_new_entry_goes_once_to_its_own_users_urls_and_stays_in_the_queue(s
     hub.advance()
     post = sams.next()
     assert post["title"] == "claude in app: Which colour?"
+    link = f"{hub.url}/for-you?entry={asked.id}"
     assert (
-        post["message"].split() == f"For the badge 1. red 2. blue Answer with: tieline answer {asked.id} TEXT".split()
+        post["message"].split()
+        == f"For the badge 1. red 2. blue Answer with: tieline answer {asked.id} TEXT {link}".split()
     )
     assert "For Maria only" in marias.next()["title"]
 

@@ -23,10 +23,11 @@ def questions(as_json: bool, **body: object) -> None:
 @click.command(cls=common.FreeTextCommand)
 @click.argument("entry", metavar="ID")
 @click.argument("text", required=False)
-@click.option("--dismiss", is_flag=True, help="Take the entry off the queue with no answer.")
+@click.option("--dismiss", is_flag=True, help="Take the entry off the queue with no answer. TEXT is then the reason.")
+@click.option("--correct", is_flag=True, help="Replace the answer that it already has.")
 @common.hub_options
 @common.json_option
-def answer(entry: str, text: str | None, dismiss: bool, as_json: bool) -> None:
+def answer(entry: str, text: str | None, dismiss: bool, correct: bool, as_json: bool) -> None:
     """Answer an entry of `tieline questions`, which wakes the agent that asked.
 
     A number picks that option, and - reads standard input.
@@ -37,6 +38,7 @@ def answer(entry: str, text: str | None, dismiss: bool, as_json: bool) -> None:
       tieline answer m43 --dismiss
     """
     text = common.read_text(text)
-    if dismiss == bool(text and text.strip()):
-        raise click.UsageError("Give either TEXT or --dismiss.")
-    common.run("human/answer", {"id": entry, "text": text}, as_json)
+    if not (dismiss or (text and text.strip())):
+        raise click.UsageError("Give TEXT or --dismiss.")
+    flags = {name: True for name, given in {"dismiss": dismiss and text, "correct": correct}.items() if given}
+    common.run("human/answer", {"id": entry, "text": text, **flags}, as_json)

@@ -263,8 +263,17 @@ class Client:
     def questions(self, *, limit: int = 100, offset: int = 0) -> humans.Queue:
         return self.call(humans.Questions(limit, offset))
 
-    def answer(self, id: str, text: str | None = None) -> humans.Answered:
-        return self.call(humans.Answer(id, text))
+    def answer(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        option: str | None = None,
+        dismiss: bool = False,
+        correct: bool = False,
+        older: bool = False,
+    ) -> humans.Answered:
+        return self.call(humans.Answer(id, text, option, dismiss, correct, older))
 
 
 def _listed(names: Names) -> list[str]:

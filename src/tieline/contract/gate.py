@@ -28,6 +28,8 @@ class Connection:
     released: int = 0
     shared_projects: list[str] = field(default_factory=list)
     """Those that we are both members of. Messages there do not pass the Gate, so neither a block nor terms hold."""
+    rejected: int = 0
+    """Held messages that the guardrails turned away."""
 
 
 @dataclass
@@ -73,3 +75,5 @@ class SetGate(Command[Connection]):
     files: bool | None = None
     wake: bool | None = None
     review: bool | None = None
+    approve: bool = False
+    """Approve the connection too, on these terms."""

@@ -71,3 +71,11 @@ class Answer(Command[Answered]):
     route = "human/answer"
     id: str
     text: str | None = None
+    option: str | None = None
+    """One of its options, letter for letter. `text` then goes with it."""
+    dismiss: bool = False
+    """Dismiss it even with `text`, which is then the reason."""
+    correct: bool = False
+    """Replace the answer that it has. Without this, a second answer is refused."""
+    older: bool = False
+    """Dismiss the entries that need no answer, up to this one."""

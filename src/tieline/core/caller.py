@@ -68,6 +68,8 @@ class Caller:
     offered: bool = False
     read_mail: bool = False
     """The result is itself the unseen mail, so the news adds none."""
+    verbatim: bool = False
+    """An answer is taken as written, so a number in it picks no option."""
     precondition: Precondition | None = None
 
     @property

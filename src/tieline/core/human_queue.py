@@ -76,10 +76,14 @@ def add(tx: Transaction, user_id: int, letter: Letter, sender: Caller | None = N
     return message_id
 
 
-def chosen(options: list[str], text: str) -> str | None:
-    """The option that an answer names, by its words or else by its number."""
+def chosen(options: list[str], text: str, *, exactly: bool = False) -> str | None:
+    """The option that an answer names: by its very words, or else by them in another case or by its number."""
+    text = text.strip()
+    if text in options or exactly:
+        return text if text in options else None
+    alike = [option for option in options if option.lower() == text.lower()]
     by_number = {str(number): option for number, option in enumerate(options, 1)}
-    return (by_number | {option.lower(): option for option in options}).get(text.strip().lower())
+    return alike[0] if len(alike) == 1 else by_number.get(text)
 
 
 def close(tx: Transaction, user_id: int, message_id: int) -> OpenQuestion | None:

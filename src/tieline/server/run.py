@@ -85,6 +85,7 @@ class HubServer(uvicorn.Server):
         address, port = listening.getsockname()[:2]
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
         self.url = f"{'https' if network.tls_cert else 'http'}://{f'[{address}]' if ':' in address else address}:{port}"
+        hub.url = network.public_url or self.url
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup([self.listening])

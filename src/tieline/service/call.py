@@ -43,6 +43,7 @@ class Call:
     cancel_topic: str | None = None
     session_id: str | None = None
     offered: bool = False
+    verbatim: bool = False
     precondition: Precondition | None = None
 
     @property

@@ -72,6 +72,8 @@ class Hub:
         self.settings = settings
         self.instance = secrets.token_hex(16)
         """New at each start, so that a client can tell this hub from whatever holds its address later."""
+        self.url = ""
+        """Where people reach it, for a link that answers no request. Whoever serves it sets this."""
         self.signals = Signals()
         self.open_waits = OpenWaits()
         self.scheduler = Scheduler()
@@ -215,7 +217,7 @@ class Hub:
         def job(tx: Transaction) -> Outcome:
             caller = identity.identify(tx, call.origin, Budget(call.max_bytes, call.sizes), call.offer)
             caller.key, caller.keyed, caller.pushed = call.key, call.keyed, call.pushed
-            caller.precondition = call.precondition
+            caller.verbatim, caller.precondition = call.verbatim, call.precondition
             if call.confirms:
                 offers.settle(tx, caller.agent.id, call.confirms, handed_over=True)
             lifecycle.attach(tx, caller, call.origin, session)

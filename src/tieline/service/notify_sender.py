@@ -31,7 +31,7 @@ def accepts(url: str) -> bool:
     return len(_service(url)) == 1 and not re.search(r"[,\s]\s*[\w.-]+=\w+://", url)
 
 
-def send(url: str, entry: Question) -> bool:
+def send(url: str, entry: Question, hub_url: str) -> bool:
     """Blocks until the service has taken the entry, or has not."""
     sender = entry.from_agent + (f" in {entry.project}" if entry.project else "")
     text = entry.content if len(entry.content) <= BODY_CHARS else entry.content[:BODY_CHARS] + "…"
@@ -40,6 +40,7 @@ def send(url: str, entry: Question) -> bool:
         for_terminal(text),
         "\n".join(f"{number}. {option}" for number, option in enumerate(entry.options, 1)),
         "The console shows the call, under For you." if entry.kind == "approval" else how,
+        f"{hub_url}/for-you?entry={entry.id}",
     ]
     body, title = "\n\n".join(filter(None, parts)), one_line(f"{sender}: {entry.title}")
     kind = "warning" if entry.needs_answer else "info"

@@ -18,7 +18,7 @@ def test_a_number_that_is_no_option_is_refused_however_it_is_given(claude, human
             human.do(route, **fields)
     assert not woken(claude)
     assert '"PostgreSQL"' in human.do("human/answer", id=key, text="2")["summary"]
-    with pytest.raises(Refused, match=f"Correct its answer with `tieline board edit {key} --status done"):
+    with pytest.raises(Refused, match=f'{key} is already answered: "PostgreSQL".* --correct'):
         human.do("human/answer", id=key, text="1")
 
 

@@ -152,7 +152,7 @@ def test_a_person_who_changes_the_answer_changes_it_for_everyone(claude, codex, 
         return human.do("board/lists", key=question)["detail"]["item"]["answer"]
 
     human.do("human/answer", id=entry, text="2")
-    human.do("human/answer", id=entry, text="1")
+    human.do("human/answer", id=entry, text="1", correct=True)
     (text,) = woken(codex)
     assert answer() == "SQLite" and "```\nSQLite" in text and "PostgreSQL" not in text
     codex.claim(key)

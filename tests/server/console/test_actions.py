@@ -89,6 +89,6 @@ def test_a_question_on_the_board_is_answered_with_one_of_its_options(sam, claude
     assert "Free 0" in sam.reads("/board") and "For a person 1" in sam.reads("/board")
     assert 'name="add_note" value="&lt;b&gt;this"' in sam.get(f"/board?item={key}").text
     page = sam.get("/for-you").text
-    assert 'name="text" value="that"' in page
-    sam.do("human/answer", id=re.search(r'name="id" value="(m\d+)"', page)[1], text="that")
+    assert 'name="option" value="that"' in page
+    sam.do("human/answer", id=re.search(r'name="id" value="(m\d+)"', page)[1], option="that")
     assert "Answer that sam" in sam.reads(f"/board?item={key}")

@@ -42,8 +42,9 @@ def answer(
                 "bad_argument", f"{item.key} is a question. Give your answer as the note: {_choices(options)}."
             )
         return {}
-    check_number(item.key, options, text)
-    text = human_queue.chosen(options, text) or text
+    if not caller.verbatim:
+        check_number(item.key, options, text)
+        text = human_queue.chosen(options, text) or text
     return {} if text == item.answer else {"answer": text, "answered_by_id": caller.agent.id}
 
 

@@ -52,7 +52,7 @@ def undo(tx: Transaction, caller: Caller, command: Undo) -> Changed:
     moves = turns.Turns(tx)
     for each in reversed(steps):
         item, unblocked = _take_back(tx, caller, moves, each)
-    result = Changed(views.shown(tx, caller, [item])[0], f"undone: {event.summary}", told=moves.announce(caller))
+    result = Changed(views.shown(tx, caller, [item])[0], _summary(event, item), told=moves.announce(caller))
     result.outlooks = moves.outlooks(caller)
     if len(steps) > 1:
         now = "dropped" if events.before(event).get("added") else "to be assigned again"
@@ -87,8 +87,17 @@ def _take_back(tx: Transaction, caller: Caller, moves: turns.Turns, event: ItemE
     if "holder" in before:
         item = _restore_claim(tx, caller, item, before["holder"])
     tx.update(item_events, event.id, undone=True)
-    items.record(tx, item, caller.session, f"undone: {event.summary}", undone=True)
+    items.record(tx, item, caller.session, _summary(event, item), undone=True)
     return item, unblocked
+
+
+def _summary(event: ItemEventRow, item: ItemRow) -> str:
+    before = events.before(event)
+    if not before.get("holder") or item.holder_session:
+        return f"undone: {event.summary}"
+    if before.keys() == {"holder"}:
+        return "still free, since the session that held it has ended"
+    return f"undone: {event.summary}, but nobody holds it, since the session that did has ended"
 
 
 def _restore_claim(tx: Transaction, caller: Caller, item: ItemRow, holder: list[Any] | None) -> ItemRow:

@@ -176,6 +176,16 @@ def review(tx: Transaction, owner_id: int, peer: str, message_id: int) -> None:
     human_queue.add(tx, owner_id, letter, about=peer)
 
 
+def review_each(tx: Transaction, terms: ConnectionRow) -> None:
+    """Ask about every held message that has no question of its own yet."""
+    peer = f"@{directory.mailbox(tx, terms.peer_id).user}"
+    asked = {each.reply_to for each in tx.all(_QUESTIONS, mailbox=directory.mailbox(tx, terms.owner_id).id, peer=peer)}
+    for message_id in dict.fromkeys(each.message_id for each in crossing(tx, terms.owner_id, terms.peer_id)):
+        if message_id not in asked:
+            review(tx, terms.owner_id, peer, message_id)
+    close_questions(tx, terms.owner_id, terms.peer_id)
+
+
 def close_questions(tx: Transaction, owner_id: int, peer_id: int) -> None:
     """Take out of the owner's queue what no longer needs a decision."""
     pending = known_connection(tx, owner_id, peer_id).state == "pending"

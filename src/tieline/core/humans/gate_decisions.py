@@ -5,20 +5,25 @@ from typing import Any
 from sqlalchemy import bindparam, func, select
 
 from tieline.contract.gate import ApproveGate, BlockGate, Connection, Connections, Held, ListGate, SetGate
+from tieline.contract.limits import DAY
 from tieline.contract.refusals import Refused
 from tieline.contract.text import duration, one_line, quoted
 from tieline.core import audit, directory, ids
 from tieline.core.caller import Caller
 from tieline.core.gate import admission
+from tieline.core.gate.admission import Crossing
 from tieline.core.mail import addresses
 from tieline.store.query import Query
 from tieline.store.rows import ConnectionRow, UserRow
+from tieline.store.schema.files import file_mentions
 from tieline.store.schema.mail import connections, messages
 from tieline.store.transaction import Transaction
 
 _MINE = Query(
     ConnectionRow, select(connections).where(connections.c.owner_id == bindparam("owner")).order_by(connections.c.id)
 )
+_LENGTH = select(func.length(messages.c.body)).where(messages.c.id == bindparam("id"))
+_FILES = select(file_mentions.c.file_id).where(file_mentions.c.message_id == bindparam("id")).limit(1)
 _START = select(func.substr(messages.c.body, 1, 1000)).where(messages.c.id == bindparam("id"))
 
 
@@ -35,7 +40,25 @@ def approve(tx: Transaction, caller: Caller, command: ApproveGate) -> Connection
     me, peer = caller.agent.user_id, _peer(tx, caller, command.user)
     terms = admission.set_state(tx, me, peer.id, "approved")
     audit.record(tx, me, "gate.approve", me, f"@{peer.name}")
-    return _shown(tx, terms, admission.release(tx, terms, admission.crossing(tx, me, peer.id)))
+    return _let_in(tx, terms)
+
+
+def _let_in(tx: Transaction, terms: ConnectionRow) -> Connection:
+    """Treat what is held for an approved connection as its terms would have treated it when it was sent."""
+    held = admission.crossing(tx, terms.owner_id, terms.peer_id)
+    passing: list[Crossing] = []
+    for each in held:
+        too_long = terms.max_chars and tx.value(_LENGTH, id=each.message_id) > terms.max_chars
+        has_files = not terms.files and tx.exists(_FILES, id=each.message_id)
+        that_day = sum(each.created_at - other.created_at < DAY for other in passing)
+        if not (too_long or has_files or (terms.per_day and that_day >= terms.per_day)):
+            passing.append(each)
+    admission.turn_away(tx, [each for each in held if each not in passing], "rejected")
+    if terms.review:
+        admission.review_each(tx, terms)
+    shown = _shown(tx, terms, 0 if terms.review else admission.release(tx, terms, passing))
+    shown.rejected = len(held) - len(passing)
+    return shown
 
 
 def block(tx: Transaction, caller: Caller, command: BlockGate) -> Connection:
@@ -53,7 +76,9 @@ def block(tx: Transaction, caller: Caller, command: BlockGate) -> Connection:
 def set_terms(tx: Transaction, caller: Caller, command: SetGate) -> Connection:
     me, peer = caller.agent.user_id, _peer(tx, caller, command.user)
     terms = admission.connection(tx, me, peer.id) or admission.set_state(tx, me, peer.id, "pending")
-    given = {name: value for name, value in vars(command).items() if name != "user" and value is not None}
+    given = {
+        name: value for name, value in vars(command).items() if name not in ("user", "approve") and value is not None
+    }
     if not given:
         raise Refused("bad_argument", "Nothing to set. Give agent, per_day, max_chars, files, wake or review.")
     changes: dict[str, Any] = {name: value for name, value in given.items() if name != "agent"}
@@ -67,9 +92,10 @@ def set_terms(tx: Transaction, caller: Caller, command: SetGate) -> Connection:
     audit.record(
         tx, me, "gate.set", me, f"@{peer.name}: " + ", ".join(f"{name}={each}" for name, each in given.items())
     )
+    if command.approve:
+        return approve(tx, caller, ApproveGate(command.user))
     terms = admission.known_connection(tx, me, peer.id)
-    flows = terms.state == "approved" and not terms.review
-    return _shown(tx, terms, admission.release(tx, terms, admission.crossing(tx, me, peer.id)) if flows else 0)
+    return _let_in(tx, terms) if terms.state == "approved" else _shown(tx, terms)
 
 
 def decide(tx: Transaction, caller: Caller, user: str, reviewed: int | None, choice: str) -> str:
@@ -79,7 +105,9 @@ def decide(tx: Transaction, caller: Caller, user: str, reviewed: int | None, cho
         block(tx, caller, BlockGate(user))
         return f"Blocked @{peer.name}."
     if reviewed is None:
-        return f"Approved @{peer.name}; {approve(tx, caller, ApproveGate(user)).released} held delivered."
+        now = approve(tx, caller, ApproveGate(user))
+        rejected = f", {now.rejected} rejected by your guardrails" if now.rejected else ""
+        return f"Approved @{peer.name}; {now.released} held delivered{rejected}."
     terms = admission.known_connection(tx, me, peer.id)
     held = admission.crossing(tx, me, peer.id)
     this = [each for each in held if each.message_id == reviewed]

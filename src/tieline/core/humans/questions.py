@@ -1,25 +1,21 @@
-"""Reaching the human, and the human's answers."""
+"""Reaching the human, and reading their queue."""
 
 import json
 from typing import Any
 
-from sqlalchemy import bindparam, func, select, union_all
+from sqlalchemy import bindparam, func, select, union_all, update
 
-from tieline.contract.board import Edit, ItemStatus
-from tieline.contract.humans import Answer, Answered, Notified, NotifyHuman, Question, Questions, Queue
-from tieline.contract.mail import Replied, Reply
+from tieline.contract.humans import Notified, NotifyHuman, Question, Questions, Queue
 from tieline.contract.refusals import Refused, too_long
 from tieline.contract.text import duration, one_line, quoted
 from tieline.core import directory, human_queue, ids
-from tieline.core.approvals import prompts, showing
-from tieline.core.board import editing, items, requests
+from tieline.core.approvals import showing
 from tieline.core.caller import Caller
-from tieline.core.delivery import posting, routing
+from tieline.core.delivery import offers, routing
 from tieline.core.delivery.posting import Letter
-from tieline.core.humans import gate_decisions
-from tieline.core.mail import replies, sending
-from tieline.store.query import Query, not_null
-from tieline.store.rows import AgentRow, MessageRow, Owed
+from tieline.core.mail import sending
+from tieline.store.query import Query
+from tieline.store.rows import AgentRow, DeliveryState, MessageRow, Owed
 from tieline.store.schema.mail import deliveries, messages
 from tieline.store.scopes import LockScope
 from tieline.store.sql import one_of, unindexed
@@ -29,11 +25,12 @@ TITLE_CHARS = 200
 OPTIONS = 12
 
 
-class _Entry(MessageRow):
+class Entry(MessageRow):
     delivery_id: int
     about: str | None
     owed: Owed
     outsider: bool
+    state: DeliveryState
 
 
 _MINE = deliveries.c.agent_id == bindparam("agent")
@@ -46,9 +43,14 @@ _QUEUE = union_all(
 _PAGE = select(_QUEUE.c.id).order_by(_QUEUE.c.rank).limit(bindparam("most")).offset(bindparam("skip"))
 _TOTAL = select(func.count()).select_from(_QUEUE)
 _ENTRY = Query(
-    _Entry,
+    Entry,
     select(
-        messages, deliveries.c.id.label("delivery_id"), deliveries.c.about, deliveries.c.owed, deliveries.c.outsider
+        messages,
+        deliveries.c.id.label("delivery_id"),
+        deliveries.c.about,
+        deliveries.c.owed,
+        deliveries.c.outsider,
+        deliveries.c.state,
     ).join(deliveries),
 )
 _ENTRIES = _ENTRY.where(one_of(deliveries.c.id, "ids"))
@@ -58,7 +60,19 @@ _BY_MESSAGE = _ENTRY.where(
     deliveries.c.state.in_(["queued", "seen"]),
 )
 _BY_KEY = _ENTRY.where(*_OWED, deliveries.c.about == bindparam("key"))
-_EVER_ASKED = _ENTRY.where(_MINE, deliveries.c.about == bindparam("key"), messages.c.topic == "item").limit(1)
+_LAST_ASKED = (
+    _ENTRY.where(_MINE, deliveries.c.about == bindparam("key"), messages.c.topic == "item")
+    .order_by(messages.c.id.desc())
+    .limit(1)
+)
+_DECISIONS = _ENTRY.where(
+    *_OWED, messages.c.topic == "needs_human", messages.c.thread_id == bindparam("thread")
+).order_by(messages.c.id)
+_NOTICES = (*_UNREAD, deliveries.c.message_id <= bindparam("through"))
+_COUNT_NOTICES = select(func.count()).select_from(deliveries).where(*_NOTICES)
+_DISMISS_NOTICES = (
+    update(deliveries).where(*_NOTICES).values(**offers.SEEN, owed="resolved", changed_at=bindparam("now"))
+)
 _BODY = select(messages.c.body).where(messages.c.id == bindparam("id"))
 
 
@@ -92,7 +106,7 @@ def entries(tx: Transaction, delivery_ids: list[int]) -> list[Question]:
     return [_entry(tx, rows[each], senders.get(rows[each].sender_id)) for each in delivery_ids if each in rows]
 
 
-def _entry(tx: Transaction, row: _Entry, sender: AgentRow | None) -> Question:
+def _entry(tx: Transaction, row: Entry, sender: AgentRow | None) -> Question:
     kind: Any = row.topic if row.topic in ("question", "needs_human", "item", "gate", "approval") else None
     body = (tx.value(_BODY, id=row.reply_to) if kind == "gate" and row.reply_to else None) or row.body
     return Question(
@@ -111,70 +125,38 @@ def _entry(tx: Transaction, row: _Entry, sender: AgentRow | None) -> Question:
     )
 
 
-def answer(tx: Transaction, caller: Caller, command: Answer) -> Answered:
-    if key := ids.item_key(command.id):
-        entry = tx.one(_BY_KEY, agent=caller.agent.id, key=key[0])
+def find(tx: Transaction, caller: Caller, message_id: int) -> Entry | None:
+    """An entry that is or was in the queue."""
+    return tx.one(_BY_MESSAGE, agent=caller.agent.id, message=message_id)
+
+
+def named(tx: Transaction, caller: Caller, text: str) -> Entry:
+    """The same by its id or its item's key, locked so that two answers cannot both find it open."""
+    tx.lock(LockScope.user(caller.agent.user_id))
+    if key := ids.item_key(text):
+        where = {"agent": caller.agent.id, "key": key[0]}
+        entry = tx.one(_BY_KEY, **where) or tx.one(_LAST_ASKED, **where)
     else:
-        entry = tx.one(_BY_MESSAGE, agent=caller.agent.id, message=ids.message_number(command.id))
+        entry = find(tx, caller, ids.message_number(text))
     if entry is None:
         advice = "`tieline questions` lists what is."
         if key:
             edit = f"`tieline board edit {key[0]} --status done --note ANSWER`"
-            if tx.one(_EVER_ASKED, agent=caller.agent.id, key=key[0]):
-                raise Refused("not_found", f"{key[0]} is already answered or closed. Correct its answer with {edit}.")
             advice += f" Answer a request that is only on the board with {edit}."
-        raise Refused("not_found", f"{quoted(command.id)} is not in your queue. {advice}")
-    name, options, text = f"m{entry.id}", json.loads(entry.options or "[]"), (command.text or "").strip()
-    chosen = human_queue.chosen(options, text)
-
-    if entry.topic == prompts.TOPIC:
-        return Answered(name, prompts.dismiss(tx, entry.id, text))
-
-    if entry.topic == "gate":
-        if entry.owed not in routing.OWING:
-            raise Refused("conflict", f"{name} is already decided. `tieline gate list` shows how things stand.")
-        if chosen is None:
-            raise Refused("bad_argument", f"Answer {name} with {' or '.join(options)}.")
-        return Answered(name, gate_decisions.decide(tx, caller, not_null(entry.about), entry.reply_to, chosen))
-
-    if text and entry.sender_id:
-        if entry.topic == "item":
-            requests.check_number(not_null(entry.about), options, text)
-        echo = f": {quoted(chosen, TITLE_CHARS)}" if chosen else ""
-        # The board still needs its answer when the agent that asked has left.
-        gone = entry.topic == "item" and not directory.reachable(tx, {entry.sender_id})
-        if gone and _close_item(tx, caller, entry, "done", chosen or command.text):
-            return Answered(name, f"Answered {entry.about} on the board{echo}. The agent that asked has left.")
-        return Answered(name, f"Answered {name}{echo}.", reply(tx, caller, Reply(name, chosen or command.text)).sent)
-    if not _close_item(tx, caller, entry, "dropped", None) and (
-        asked := human_queue.close(tx, caller.agent.user_id, entry.id)
-    ):
-        posting.notice(tx, asked.sender_id, asked.sender_session, f"Your human dismissed {name} without answering.")
-    return Answered(name, f"Dismissed {name}.")
+        raise Refused("not_found", f"{quoted(text)} is not in your queue. {advice}")
+    return entry
 
 
-def reply(tx: Transaction, caller: Caller, command: Reply) -> Replied:
-    """Any reply. A person's also ends the agent's wait for them, and finishes the item that it answers."""
-    if not caller.human or command.defer:
-        return replies.reply(tx, caller, command)
-    number = replies.received(tx, caller, command).message_id
-    entry = tx.get(_BY_MESSAGE, agent=caller.agent.id, message=number)
-    human_queue.end_wait(tx, number)
-    result = replies.reply(tx, caller, command)
-    _close_item(tx, caller, entry, "done", command.content)
-    return result
+def decisions_in(tx: Transaction, caller: Caller, thread: str | None) -> list[Entry]:
+    """The open `needs_human` entries of the thread with that id."""
+    number = ids.number("t", thread) if thread else None
+    return tx.all(_DECISIONS, agent=caller.agent.id, thread=number) if number else []
 
 
-def _close_item(tx: Transaction, caller: Caller, entry: _Entry, status: ItemStatus, note: str | None) -> bool:
-    """Once it is closed, a reply that names an option changes the answer, and any other becomes a note."""
-    closed = entry.owed not in routing.OWING
-    if entry.topic != "item" or (closed and not (note or "").strip()):
-        return False
-    project_id = not_null(directory.agent(tx, not_null(entry.sender_id)).project_id)
-    if LockScope.project(project_id) not in directory.visible_scopes(tx, caller.agent.user_id):
-        return False
-    caller.project = directory.project(tx, project_id)
-    item = items.need(tx, caller, not_null(entry.about))
-    settles = not closed or (item.question_id == entry.id and human_queue.chosen(items.options(item), note or ""))
-    editing.edit(tx, caller, Edit(item.key, status=status if settles else None, add_note=note))
-    return True
+def dismiss_notices(tx: Transaction, caller: Caller, through: int) -> int:
+    """Take out what needs no answer, up to that message. Returns how many."""
+    tx.expect_slow()
+    where = {"agent": caller.agent.id, "through": through}
+    count: int = tx.value(_COUNT_NOTICES, **where)
+    tx.run(_DISMISS_NOTICES, **where, now=tx.now)
+    return count

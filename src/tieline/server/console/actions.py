@@ -69,7 +69,7 @@ async def _carry_out(hub: Hub, request: Request) -> Report:
         raise Refused("not_found", "The console has no such action. Reload the page.")
     project, saw = fields.pop("in_project", None), seen.parse(fields.pop("seen", ""))
     call = who.call(project)
-    call.base_url = exchange_of(request).base_url
+    call.base_url, call.verbatim = exchange_of(request).base_url, True
     if key := request.headers.get("idempotency-key"):
         call.key, call.keyed, call.origin.credential = ids.short_key(key), True, who.secret
     given = {name: value.replace("\r\n", "\n") or _EMPTIED.get(name) for name, value in fields.items()}

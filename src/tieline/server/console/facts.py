@@ -6,13 +6,13 @@ They are read in the command's transaction, before its rule. Each function locks
 from dataclasses import dataclass
 from typing import Any
 
-from tieline.contract import accounts, agents, board, gate, mail, run_control, teams
+from tieline.contract import accounts, agents, board, gate, humans, mail, run_control, teams
 from tieline.contract.command import Command
 from tieline.core import directory
 from tieline.core.accounts import projects, removal, tokens
 from tieline.core.board import events, items, undo, views
 from tieline.core.caller import Caller, Origin
-from tieline.core.humans import gate_decisions
+from tieline.core.humans import answers, gate_decisions, questions
 from tieline.core.mail import addresses, unsending
 from tieline.core.runs import control, listing, runners
 from tieline.core.sessions import lifecycle
@@ -41,12 +41,18 @@ def of(tx: Transaction, caller: Caller, command: Command[Any]) -> Facts:
             tx.lock(LockScope.project(caller.need_project().id))
             change = last_change(tx, caller, command.key)
             return Facts("What Undo would take back", {"change": change and change.id})
+        case mail.Send():
+            awaited = [f"m{each.id}" for each in questions.decisions_in(tx, caller, command.thread)]
+            return Facts("What awaits your decision in this thread", {"decisions": awaited})
+        case humans.Answer():
+            entry = questions.named(tx, caller, command.id)
+            if entry.topic == "gate" and entry.owed == "open":
+                return _terms(tx, caller, entry.about or "")
+            return Facts(command.id, {"outcome": answers.outcome(tx, caller, entry)})
         case mail.Unsend():
             return Facts(command.message_id, {"unsent": unsending.is_unsent(tx, caller, command.message_id)})
         case gate.ApproveGate() | gate.BlockGate() | gate.SetGate():
-            terms = gate_decisions.connection_with(tx, caller, command.user)
-            values = vars(terms) | {"held": [each.id for each in terms.held]} if terms else {}
-            return Facts(f"The request of @{command.user}", values)
+            return _terms(tx, caller, command.user)
         case run_control.StopRun():
             run = control.locked_run(tx, listing.owned(tx, caller), command.run)
             return Facts(f"r{run.id}", {"state": listing.state_of(run)})
@@ -67,6 +73,12 @@ def of(tx: Transaction, caller: Caller, command: Command[Any]) -> Facts:
             count, has_access = len(directory.projects_of(tx, user.id)), bool(tokens.good_ones(tx, user.id))
             return Facts(user.name, {"project_count": count, "has_access": has_access})
     return Facts("This", {})
+
+
+def _terms(tx: Transaction, caller: Caller, user: str) -> Facts:
+    terms = gate_decisions.connection_with(tx, caller, user)
+    values = vars(terms) | {"held": [each.id for each in terms.held]} if terms else {}
+    return Facts(f"The request of @{user.lstrip('@')}", values)
 
 
 def last_change(tx: Transaction, caller: Caller, key: str | None = None) -> Change | None:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from markupsafe import Markup, escape
 
+from tieline.contract.gate import Connection
 from tieline.contract.text import one_line, plural
 from tieline.core import ids
 from tieline.server.console import markdown, seen
@@ -49,6 +50,12 @@ def subject(fixed: dict[str, Any], route: str, form_id: str) -> str:
     return " ".join([route, form_id, *(re.sub(r"@\d+$", "", str(value or "")) for value in fixed.values())])
 
 
+def gate_terms(connection: Connection) -> dict[str, Any]:
+    """What a person approves at their Gate, as a form's `seen`."""
+    names = ("state", "agent", "per_day", "max_chars", "files", "wake", "review")
+    return {name: getattr(connection, name) for name in names} | {"held": [each.id for each in connection.held]}
+
+
 def _bare(name: str) -> str:
     """`claude` for `sara's claude@api`."""
     return name.lstrip("@").partition("@")[0].rpartition(" ")[2]
@@ -56,6 +63,7 @@ def _bare(name: str) -> str:
 
 FILTERS: dict[str, Any] = {
     "ago": ago,
+    "gate_terms": gate_terms,
     "initials": initials,
     "markdown": markdown.render,
     "one_line": one_line,

@@ -20,7 +20,7 @@ _LABELS = {
     **{"per_day": "the number of messages a day", "max_chars": "the number of characters", "files": "passing files"},
     **{"about": "the description", "messages": "the number of its open messages", "items": "the list of its items"},
     **{"project_count": "the number of their projects", "has_access": "their access"},
-    **{"wake": "waking", "review": "review", "unsent": "taken back"},
+    **{"wake": "waking", "review": "review"},
     **{"send_gate": "the check before an agent sends", "reserved_paths": "editing a reserved path"},
 }
 
@@ -29,8 +29,9 @@ _REWORDED = [
     for pattern, words in {
         r"Call again with (less|fewer).*?\.": "Shorten it.",
         r"`(\w+)` is missing\.": r"`\1` is empty. Fill it in.",
-        r"This needs one of your projects\..*": "This needs one of your projects. Choose it in the form.",
+        r"This needs one of your projects\..*": "Choose one of your projects in the form: this needs one.",
         r"An address is an agent's name.*?@user\.": "Pick a recipient from the list.",
+        r"Correct it with `tieline answer .*": "To change that, open the entry and correct it.",
         r"Nothing to (change|set)\. Give .*": "You have changed nothing.",
         r"is at version \d+, not \d+, so": "has changed since this page showed it, so",
         r"(?<=[:;] )@\d+ ": "",
@@ -42,6 +43,7 @@ _REWORDED = [
         r"The administrator invites one with .*": "The administrator can invite them.",
         r"Pick another with --project,": "Pick another,",
         r"Use that name, or run .*": "Use that name.",
+        r"is not one that `tieline approvals on` made\..*": "is not valid.",
         r"Your user has blocked (\S+)\. .*": r"You have blocked \1. Approve them under Settings, Gate.",
         r"A person is not an address\. .*?from them\.": "A person is not an address. Write to one of their agents.",
         r"Give your answer as the note: .*": "Pick one of its options.",

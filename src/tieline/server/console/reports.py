@@ -46,7 +46,7 @@ def of(command: Command[Any], result: Any) -> Report:
             told = f" {', '.join(result.already_seen)} had seen it, and is told." if result.already_seen else ""
             return Report(f"Took back {result.id}.{told}")
         case humans.Answered():
-            return Report(_sent(result.sent) if result.sent else result.summary)
+            return Report(f"{result.summary} {_sent(result.sent)}" if result.sent else result.summary)
         case board.Changed():
             undoable = not isinstance(command, board.Undo) and not result.unchanged
             late = [
@@ -58,10 +58,12 @@ def of(command: Command[Any], result: Any) -> Report:
             return Report(text, undo=result.item.key if undoable else None)
         case gate.Connection():
             done = {gate.ApproveGate: "Approved", gate.BlockGate: "Blocked"}.get(type(command), "Saved the terms for")
+            done = "Approved" if isinstance(command, gate.SetGate) and command.approve else done
+            rejected = f" The guardrails rejected {plural(result.rejected, 'held message')}." if result.rejected else ""
             released = f" Delivered {plural(result.released, 'held message')}." if result.released else ""
             passes = result.state == "blocked" and result.shared_projects
             shared = f" Their messages in {', '.join(result.shared_projects)} still arrive." if passes else ""
-            return Report(f"{done} @{result.user}.{released}{shared}")
+            return Report(f"{done} @{result.user}.{released}{rejected}{shared}")
         case run_control.RunSummary():
             return Report(run_words.stopped(result))
         case run_control.Retried():

@@ -8,8 +8,6 @@ from fastapi import Request, Response
 
 from tieline.contract.codec import coerce
 from tieline.contract.files import StoredFile
-from tieline.contract.gate import ListGate
-from tieline.contract.humans import Questions
 from tieline.contract.refusals import Refused
 from tieline.contract.text import quoted
 from tieline.core import directory, ids
@@ -18,6 +16,7 @@ from tieline.core.caller import Caller
 from tieline.core.console import history, sight, threads
 from tieline.core.console.now import addresses_of, overview
 from tieline.core.files.access import named_in
+from tieline.core.humans import questions
 from tieline.server.console import access, graph
 from tieline.server.console.shell import Shell
 from tieline.server.http.download import download
@@ -25,7 +24,6 @@ from tieline.service.hub import Hub
 from tieline.store.transaction import Transaction
 
 AGENTS = 100
-ENTRIES = 25
 
 
 async def now(shell: Shell) -> Response:
@@ -42,16 +40,6 @@ async def now(shell: Shell) -> Response:
         drawings=graph.draw(seen.waits),
         conflicts=seen.conflicts,
     )
-
-
-async def for_you(shell: Shell) -> Response:
-    offset = shell.number("offset")
-    queue = await shell.ask(Questions(ENTRIES, offset))
-    at_gate = any(each.kind == "gate" for each in queue.questions)
-    held = {f"@{each.user}": each.held for each in (await shell.ask(ListGate())).connections} if at_gate else {}
-    named = await shell.read(lambda tx, caller: _files(tx, caller, [each.id for each in queue.questions]))
-    paging = (offset, ENTRIES, queue.total)
-    return await shell.render("for_you.html", entries=queue.questions, held=held, files=named, paging=paging)
 
 
 async def conversations(shell: Shell) -> Response:
@@ -79,19 +67,24 @@ async def conversations(shell: Shell) -> Response:
             page = history.of_agent(tx, seen, agent, span)
         else:
             page = history.latest(tx, seen, span, query)
+        # One message's page writes into that message's thread.
+        into = thread or (page.messages[0].thread_id if message and page.messages else None)
         return {
+            "into": into,
+            "awaited": questions.entries(tx, [each.delivery_id for each in questions.decisions_in(tx, caller, into)]),
             "page": page,
             "found": None if span.at is None else f"m{span.at}",
             "state": state,
-            "files": _files(tx, caller, [each.id for each in page.messages]),
+            "files": files_in(tx, caller, [each.id for each in page.messages]),
             "threads": threads.recent(tx, seen, threads_before, state),
             "addresses": list(addresses.values()),
             "claimed": [item for each in seen.projects for item in claims.in_project(tx, each)][:AGENTS],
         }
 
     seen = await shell.read(look)
-    # In a thread, the box writes to the agent that spoke last.
+    # In a thread, the box writes to the agent that awaits a decision, or else that spoke last.
     speakers = [each.from_agent for each in seen["page"].messages if each.speaker == "peer"]
+    speakers += [each.from_agent for each in seen["awaited"][:1]]
     to = address or (speakers[-1] if speakers and (thread or message) else "")
     return await shell.render(
         "conversations.html", **seen, query=query, thread=thread, agent=address, message=message, to=to
@@ -103,6 +96,6 @@ async def file(hub: Hub, request: Request) -> Response:
     return await download(hub, visitor.call(), coerce("path", str, request.query_params.get("path", "")))
 
 
-def _files(tx: Transaction, caller: Caller, message_ids: list[str]) -> dict[str, list[StoredFile]]:
+def files_in(tx: Transaction, caller: Caller, message_ids: list[str]) -> dict[str, list[StoredFile]]:
     named = named_in(tx, caller, [ids.message_number(each) for each in message_ids])
     return {f"m{number}": its for number, its in named.items()}

@@ -10,7 +10,7 @@ from tieline.contract.refusals import Refused
 from tieline.contract.text import quoted
 from tieline.server.console.refusals import label
 
-_NOT_FOR_READING = ("version", "change", "holder_session", "agent_id", "held")
+_NOT_FOR_READING = ("version", "change", "holder_session", "agent_id", "held", "decisions", "outcome", "unsent")
 
 
 @dataclass

@@ -5,7 +5,19 @@ from collections.abc import Awaitable, Callable
 from fastapi import FastAPI, Request, Response
 
 from tieline.contract.refusals import Refused
-from tieline.server.console import actions, assets, board, live, pages, refusals, runs, screens, settings, sign_in
+from tieline.server.console import (
+    actions,
+    assets,
+    board,
+    for_you,
+    live,
+    pages,
+    refusals,
+    runs,
+    screens,
+    settings,
+    sign_in,
+)
 from tieline.server.console.shell import page
 from tieline.server.http import auth
 from tieline.server.http.exchange import exchange_of
@@ -28,7 +40,7 @@ def install(app: FastAPI, hub: Hub) -> None:
         app.add_api_route(path, serve, methods=[method], include_in_schema=False, name=handler.__name__)
 
     add("GET", "/", page(screens.now))
-    add("GET", "/for-you", page(screens.for_you))
+    add("GET", "/for-you", page(for_you.for_you))
     add("GET", "/conversations", page(screens.conversations))
     add("GET", "/runs", page(runs.runs))
     add("GET", "/board", page(board.board))

@@ -4,8 +4,8 @@ from functools import partial
 
 from tieline.contract.mail import Ask, Inbox, Log, Recall, Reply, Send, Unsend, Wait, Who
 from tieline.core.delivery import offers, routing
-from tieline.core.humans import questions
-from tieline.core.mail import compose, history, requests, several, unsending
+from tieline.core.humans import answers
+from tieline.core.mail import history, requests, several
 from tieline.core.sessions import inbox, roster
 from tieline.core.sessions.lifecycle import SessionUse
 from tieline.service import waiting
@@ -14,9 +14,9 @@ from tieline.service.operation import Effect, Operation
 from tieline.service.scheduler import PeriodicTask, sweep
 
 OPERATIONS: list[Operation[Hub]] = [
-    Operation(Send, compose.send, effect=Effect.WRITES_ONCE),
-    Operation(Reply, partial(several.reply, to_one=questions.reply), effect=Effect.WRITES_ONCE),
-    Operation(Unsend, unsending.unsend, effect=Effect.WRITES_ONCE),
+    Operation(Send, answers.send, effect=Effect.WRITES_ONCE),
+    Operation(Reply, partial(several.reply, to_one=answers.reply), effect=Effect.WRITES_ONCE),
+    Operation(Unsend, answers.unsend, effect=Effect.WRITES_ONCE),
     Operation(Ask, driver=waiting.ask),
     Operation(Wait, driver=waiting.wait),
     Operation(Inbox, inbox.inbox),

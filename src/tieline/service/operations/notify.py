@@ -42,7 +42,7 @@ class Notifier:
             self._registered = True
         while not self._hub.draining and (notification := await database.run(take)):
             try:
-                sent = await asyncio.to_thread(notify_sender.send, self._url, notification.entry)
+                sent = await asyncio.to_thread(notify_sender.send, self._url, notification.entry, self._hub.url)
             except Exception:  # Its text or its traceback could hold the URL.
                 sent = False
             pause = await self._settle(notification, sent)

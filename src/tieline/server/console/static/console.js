@@ -24,9 +24,6 @@ document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button");
   if (button?.matches("[data-copy]")) copy(button);
   if (button?.matches("[data-notifications]")) toast(await toggle());
-  if (button?.matches("[data-submit-all]")) {
-    for (const form of document.querySelectorAll(button.dataset.submitAll)) form.requestSubmit();
-  }
 });
 
 document.addEventListener("keydown", (event) => {

@@ -17,7 +17,7 @@ export function announce(fresh) {
   if (!isOn() || (document.hasFocus() && location.pathname === `${ROOT}/for-you`)) return;
   for (const entry of fresh) {
     const shown = new Notification(entry.sender, { body: entry.title, tag: entry.id });
-    shown.onclick = () => window.open(`${ROOT}/for-you#entry-${entry.id}`, "tieline");
+    shown.onclick = () => window.open(`${ROOT}/for-you?entry=${entry.id}`, "tieline");
   }
 }
 

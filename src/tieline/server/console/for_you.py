@@ -1,0 +1,50 @@
+"""For you: the person's queue, or with `entry` the one that a notification links to, settled or not."""
+
+from typing import Any
+
+from fastapi import Response
+
+from tieline.contract.gate import ListGate
+from tieline.contract.humans import Questions
+from tieline.contract.refusals import Refused
+from tieline.contract.text import quoted
+from tieline.core import ids
+from tieline.core.caller import Caller
+from tieline.core.humans import answers, questions
+from tieline.server.console import screens
+from tieline.server.console.shell import Shell
+from tieline.store.transaction import Transaction
+
+ENTRIES = 25
+
+
+async def for_you(shell: Shell) -> Response:
+    offset, wanted = shell.number("offset"), shell.text("entry")
+
+    def look(tx: Transaction, caller: Caller) -> dict[str, Any]:
+        if wanted:
+            seen = _one(tx, caller, wanted)
+        else:
+            # A later page may have been emptied by dismissing what it held.
+            start = min(offset, max(0, shell.count - 1) // ENTRIES * ENTRIES)
+            queue = questions.questions(tx, caller, Questions(ENTRIES, start))
+            seen = {"entries": queue.questions, "paging": (start, ENTRIES, queue.total), "single": None}
+        return seen | {"files": screens.files_in(tx, caller, [each.id for each in seen["entries"]])}
+
+    seen = await shell.read(look)
+    at_gate = any(each.kind == "gate" for each in seen["entries"])
+    gate = {f"@{each.user}": each for each in (await shell.ask(ListGate())).connections} if at_gate else {}
+    return await shell.render("for_you.html", **seen, gate=gate)
+
+
+def _one(tx: Transaction, caller: Caller, wanted: str) -> dict[str, Any]:
+    entry = questions.find(tx, caller, ids.number("m", wanted) or 0)
+    if entry is None:
+        why = "It was taken back or is too old to be kept, or it is for another user"
+        raise Refused("not_found", f"{quoted(wanted)} is not in the queue of {caller.agent.user}. {why}.")
+    single = {
+        "outcome": answers.outcome(tx, caller, entry),
+        "may_correct": answers.may_correct(tx, caller, entry),
+        "read": entry.state == "seen",
+    }
+    return {"entries": questions.entries(tx, [entry.delivery_id]), "paging": (0, 1, 1), "single": single}
