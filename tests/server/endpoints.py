@@ -74,6 +74,8 @@ COMMANDS = {
     "gate/approve": [{"user": "sam"}, {"user": "{agent}"}],
     "gate/block": [{"user": "sam"}, {"user": "{project}"}],
     "human/answer": [{"id": "{question}", "text": "yes"}, {"id": "{chore}", "text": "done"}],
+    "human/catch-up": [{"until": 0}],
+    "human/digest": [{}, {"project": "{project}"}],
     "human/notify": [{"title": "x"}],
     "human/questions": [{}],
     "invitations/cancel": [{"id": "{invitation}"}],
@@ -81,7 +83,13 @@ COMMANDS = {
     "invitations/list": [{}],
     "mail/ask": [*_sends("to", "content", **NOW), *({"thread": each, **NOW} for each in THREADS)],
     "mail/inbox": [{}, {"all_agents": True}],
-    "mail/log": [{}, {"after": "m0"}, {"after": "1:0,2:0,-1:0,-2:0"}, {"thread_id": "{thread}"}],
+    "mail/log": [
+        {},
+        {"after": "m0"},
+        {"after": "1:0,2:0,-1:0,-2:0"},
+        {"thread_id": "{thread}"},
+        {"project": "{project}"},
+    ],
     "mail/recall": _RECALLS,
     "mail/reply": _REPLIES,
     "mail/send": [

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -17,7 +16,7 @@ from tieline.client.stderr import warn
 from tieline.client.transport import Transport
 from tieline.contract import wire
 from tieline.contract.refusals import Refused
-from tieline.contract.text import decode_text, for_terminal, one_line, quoted
+from tieline.contract.text import decode_text, for_terminal, one_line, quoted, seconds_in
 from tieline.edge import adapters, branch, credentials, global_clients, naming, repository, scope
 from tieline.edge.adapters.base import AGENT
 from tieline.edge.paths import workplace
@@ -26,7 +25,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 Json = dict[str, Any]
 
 _STDIN_BYTES = 8 * 1024 * 1024
-_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 offset_option = click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Where to continue.")
@@ -47,8 +45,8 @@ def lifetime(ctx: click.Context, parameter: click.Parameter, value: str | None) 
     """An option's callback: `30d` as seconds."""
     if value is None:
         return None
-    if found := re.fullmatch(r"([1-9][0-9]{0,5})([smhd])", value.strip().lower()):
-        return int(found[1]) * _UNITS[found[2]]
+    if seconds := seconds_in(value):
+        return seconds
     raise click.BadParameter("write a number and one of s, m, h, d, such as 30d.")
 
 

@@ -114,6 +114,10 @@ class Scene:
         asked = frontend.do("mail/ask", to="backend", content=question, thread="orders-api", timeout_seconds=0)
         stored = backend.do("files/store", filename="order.json", file_data=base64.b64encode(_SCHEMA.encode()).decode())
         backend.do("mail/reply", message_id=asked["request_id"], content=_SHAPE.format(path=stored["path"]))
+        backend.read()
+        asked = backend.do("mail/ask", to="tests", content="Run the load test on staging.", timeout_seconds=0)
+        why = "Staging answers 503: its disk is full."
+        tests.do("mail/reply", message_id=asked["request_id"], content=why, status="error")
         frontend.ask("backend", "Thanks. Can I stop calling `/v1/purchases` now?", "orders-api")
         tests.ask("backend", "Should the suite still cover `/v1/purchases`?", "old-endpoint")
 

@@ -27,6 +27,7 @@ SECTIONS = {
     ),
     "Work": (
         ("board", "board", "List, add, edit and claim items."),
+        ("digest", "digest", "Show what happened while you were away."),
         ("questions", "humans", "Show what your agents need from you."),
         ("answer", "humans", "Answer one of those questions."),
     ),

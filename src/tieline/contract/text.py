@@ -91,5 +91,11 @@ def duration(seconds: float) -> str:
     return f"{max(0, int(seconds))}s"
 
 
+def seconds_in(text: str) -> int | None:
+    """What `duration` writes, read back. None for anything else."""
+    found = re.fullmatch(r"([1-9][0-9]{0,5})([smhd])", text.strip().lower())
+    return int(found[1]) * {"s": 1, "m": 60, "h": 3_600, "d": 86_400}[found[2]] if found else None
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")

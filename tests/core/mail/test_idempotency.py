@@ -50,6 +50,8 @@ def examples(hub, web):
     yield claude, "sessions/hook", {"event": "tool"}
 
     yield sam, "console/link", {}
+    yield sam, "human/digest", {}
+    yield sam, "human/catch-up", {"until": 2**40}
     yield sam, "projects/ensure", {"name": "shop", "identity": "git.example/shop"}
     yield sam, "projects/set", {"send_gate": "strict"}, lambda: sam.do("projects/set", send_gate="off")
     yield sam, "agents/pause", {"paused": True}, lambda: sam.do("agents/pause", paused=False)

@@ -95,6 +95,10 @@ def need(tx: Transaction, mine: dict[int, AgentRow], text: str) -> ListedRun:
     return run
 
 
+def by_ids(tx: Transaction, mine: dict[int, AgentRow], run_ids: list[int]) -> list[ListedRun]:
+    return tx.all(_SOME, agents=list(mine), ids=run_ids)
+
+
 def list_runs(tx: Transaction, caller: Caller, command: ListRuns) -> Runs:
     mine = owned(tx, caller)
     if command.agent:

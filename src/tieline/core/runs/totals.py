@@ -16,11 +16,18 @@ class Total(Row):
     agent_id: int
     runs: int
     cost: float | None
+    priced: int
+    """The runs that reported a cost."""
 
 
 _TOTALS = Query(
     Total,
-    select(runs.c.agent_id, func.count().label("runs"), func.sum(runs.c.cost).label("cost"))
+    select(
+        runs.c.agent_id,
+        func.count().label("runs"),
+        func.sum(runs.c.cost).label("cost"),
+        func.count(runs.c.cost).label("priced"),
+    )
     .where(one_of(runs.c.agent_id, "agents"), runs.c.created_at >= bindparam("since"))
     .group_by(runs.c.agent_id),
 )

@@ -1,8 +1,10 @@
-"""Sign-in links for the console."""
+"""Sign-in links for the console, and the digest."""
 
 from tieline.contract.console import OpenConsole, SignInLink
+from tieline.contract.digest import CatchUp, Digest
 from tieline.core.accounts import browser
 from tieline.core.caller import Caller
+from tieline.core.console import digest
 from tieline.core.sessions.lifecycle import SessionUse
 from tieline.service.call import Call, Outcome
 from tieline.service.hub import Hub
@@ -20,7 +22,9 @@ async def open_console(hub: Hub, call: Call, command: OpenConsole) -> Outcome:
 
 
 OPERATIONS: list[Operation[Hub]] = [
-    Operation(OpenConsole, driver=open_console, who=Role.HUMAN, session=SessionUse.NONE)
+    Operation(OpenConsole, driver=open_console, who=Role.HUMAN, session=SessionUse.NONE),
+    Operation(Digest, digest.digest, who=Role.HUMAN, session=SessionUse.NONE, effect=Effect.SCANS),
+    Operation(CatchUp, digest.catch_up, who=Role.HUMAN, session=SessionUse.NONE, effect=Effect.WRITES_ONCE),
 ]
 
 
