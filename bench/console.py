@@ -18,11 +18,16 @@ THREADS = MESSAGES // 10
 
 PAGES = {
     "Now": "/",
+    "Since you were away, whole": "/digest",
     "For you": "/for-you",
     "All messages": "/conversations",
     "All messages, 99,000 back": "/conversations?before=1000&threads_before=1000",
     "One agent's messages": "/conversations?agent=agent7",
     "One thread": "/conversations?thread=t5",
+    "A message in its place": "/conversations?at=50000",
+    "Open messages": "/conversations?state=open",
+    "Failed messages": "/conversations?state=failed",
+    "Timed-out messages": "/conversations?state=timed_out",
     "Search, one match": "/conversations?q=n4242x",
     "Search, every message matches": "/conversations?q=payment",
     "Board": "/board",
@@ -43,6 +48,10 @@ def _history(now: float) -> list[str]:
         f" SELECT id, {agent.format('id + 1', AGENTS)}, sender_id, kind, 200,"
         f" CASE WHEN {unseen} THEN 'queued' ELSE 'seen' END, CASE WHEN {unseen} THEN 'open' ELSE 'answered' END,"
         " created_at, created_at FROM messages",
+        # One in 100 was a request that was answered, and one in 1,000 each failed or timed out.
+        "UPDATE deliveries SET kind = 'request', status = 'completed' WHERE id / 100 * 100 = id AND owed = 'answered'",
+        "UPDATE deliveries SET kind = 'request', status = 'error', owed = 'resolved' WHERE id / 1000 * 1000 = id - 2",
+        "UPDATE deliveries SET kind = 'request', status = 'timeout', owed = 'open' WHERE id / 1000 * 1000 = id - 4",
         "INSERT INTO archive SELECT (SELECT id FROM projects), id FROM messages",
     ]
 

@@ -47,6 +47,15 @@ def at_gate(hub):
     return lambda: hub.owner.do("gate/list")["connections"][0]
 
 
+# Now
+
+
+@row("human/catch-up", "catch-up")
+def catching_up(hub, claude):
+    claude.edit(claude.add("Badge").key, status="done")
+    return Use("/", "Caught up", lambda: hub.owner.do("human/digest")["finished"]["total"] == 0, stale="accepted")
+
+
 # For you
 
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.server.console.scenes import TECHNICAL, window
+from tests.server.console.scenes import TECHNICAL, ask, window
 
 
 def talk(agent, numbers):
@@ -53,3 +53,24 @@ def test_technical_text_is_shown_as_written(hub, page):
         claude.do("mail/send", to="codex", content=text, fyi=True)
     page.goto("/conversations")
     assert page.locator(".prose").all_inner_texts() == TECHNICAL
+
+
+def test_who_waits_on_whom_is_readable_at_both_widths(hub, page):
+    names = ["claude", "codex", *(f"an-agent-with-a-long-name-{n}" for n in range(5))]
+    for project in ("app", "api"):
+        agents = [window(hub, name, project=project) for name in names]
+        for agent, on in reversed(list(zip(agents, names[1:], strict=False))):
+            ask(agent, f"{on}@{project}")
+        agents[-1].do("human/notify", title="Which?", options=["a", "b"])
+    window(hub, "solo", project="web").do("human/notify", title="And?", options=["a", "b"])
+    page.goto("/")
+    panel = page.locator("#waits .drawings")
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        panel.scroll_into_view_if_needed()
+        expect(panel.get_by_text("On you:")).to_be_in_viewport(ratio=1)
+        assert all(f"claude@{project}" in panel.inner_text() for project in ("app", "api"))
+        assert panel.evaluate("each => each.scrollWidth <= each.clientWidth")
+
+    page.goto("/?project=web")
+    expect(panel.locator(".party.person")).to_be_visible()

@@ -7,7 +7,7 @@ from urllib.parse import urlencode, urlsplit
 
 from tests.support.callers import fetch, send
 
-PAGES = ["/", "/for-you", "/conversations", "/board", "/runs", "/settings"]
+PAGES = ["/", "/digest", "/for-you", "/conversations", "/board", "/runs", "/settings"]
 TABS = [f"/settings?tab={name}" for name in ("agents", "connect", "tokens", "team", "gate")]
 
 

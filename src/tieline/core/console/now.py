@@ -11,7 +11,9 @@ from tieline.contract.text import duration
 from tieline.core import directory, presence
 from tieline.core.board import claims, items
 from tieline.core.caller import Caller
-from tieline.core.delivery import posting, routing
+from tieline.core.console import stuck
+from tieline.core.console.stuck import Trouble
+from tieline.core.delivery import routing
 from tieline.store.query import Query, Row, not_null
 from tieline.store.rows import AgentRow, ConflictRow, ItemSummary, SessionRow
 from tieline.store.schema.accounts import agents, sessions
@@ -23,7 +25,9 @@ from tieline.store.transaction import Transaction
 WAITS = 200
 CONFLICTS = 12
 YOU = "you"
+_IN_A_CIRCLE = Trouble("Waits in a circle")
 _ORDER: tuple[Presence, ...] = ("working", "waiting", "idle", "available", "offline")
+_STANDINGS = ("working", "waiting", "needs approval", "likely working", "idle", "likely idle")
 
 
 class _Unseen(Row):
@@ -98,6 +102,14 @@ class Window:
     items: list[ItemSummary]
     assumed: bool
     branch: str | None
+    needs_approval: bool
+
+    @property
+    def standing(self) -> str:
+        """Its presence, with a guess marked as one."""
+        if self.needs_approval:
+            return "needs approval"
+        return f"likely {self.presence}" if self.assumed else self.presence
 
 
 @dataclass
@@ -112,11 +124,16 @@ class Agent:
     kept: list[ItemSummary]
     """Items that its ended sessions still hold."""
     waiting_on: list[str] = field(default_factory=list)
-    trouble: str | None = None
+    troubles: list[Trouble] = field(default_factory=list)
     about: str | None = None
     scheduled: int = 0
     next_due_in: str | None = None
     """These two of the messages that it has yet to send, reminders included."""
+
+    @property
+    def standing(self) -> str:
+        """That of its most active session."""
+        return min((each.standing for each in self.windows), key=_STANDINGS.index, default=self.presence)
 
 
 @dataclass(frozen=True)
@@ -126,7 +143,6 @@ class Party:
     key: str
     name: str
     state: str
-    address: str | None = None
 
 
 @dataclass
@@ -163,15 +179,22 @@ def overview(tx: Transaction, caller: Caller, project_ids: list[int]) -> Overvie
     held = [item for each in project_ids for item in claims.in_project(tx, each)]
     found = _agents(tx, caller, rows, live, held)
     waits = _waits(tx, caller, rows, found, {each.id for each in live}, held)
+    for agent_id, troubles in stuck.troubles(tx, caller.agent.user_id, project_ids, rows, live).items():
+        found[agent_id].troubles = troubles
     by_key = {str(agent_id): agent for agent_id, agent in found.items()}
+    missed: dict[str, list[str]] = {}
     for wait in waits:
         waiter = by_key[wait.waiter.key]
-        waiter.waiting_on.append(wait.on.name)
-        if wait.circular:
-            waiter.trouble = waiter.trouble or "Waits in a circle"
+        waiter.waiting_on.append(wait.on.name.removesuffix(f"@{waiter.project}"))
+        if wait.circular and _IN_A_CIRCLE not in waiter.troubles:
+            waiter.troubles.append(_IN_A_CIRCLE)
         if wait.on.state == "offline" and wait.on.key in by_key:
-            by_key[wait.on.key].trouble = f"Offline while {wait.waiter.name} waits"
-    ordered = sorted(found.values(), key=lambda each: (not each.trouble, _ORDER.index(each.presence)))
+            missed.setdefault(wait.on.key, []).append(wait.waiter.name)
+    for key, names in missed.items():
+        first = names[0].removesuffix(f"@{by_key[key].project}")
+        who = f"{first} waits" if len(names) == 1 else f"{len(names)} agents wait"
+        by_key[key].troubles.append(Trouble(f"Offline while {who}"))
+    ordered = sorted(found.values(), key=lambda each: (not each.troubles, _ORDER.index(each.presence)))
     # A project stands where its most pressing agent would.
     projects = list(dict.fromkeys(each.project for each in ordered))
     ordered.sort(key=lambda each: projects.index(each.project))
@@ -202,13 +225,11 @@ def _agents(
                 [item for item in items_of[row.id] if item.holder_session == each.id],
                 presence.is_assumed(tx, each),
                 each.branch,
+                presence.needs_approval(tx, each),
             )
             for each in sessions_of[row.id]
         ]
         asleep: Presence = "available" if presence.can_start(tx, row) else "offline"
-        ignoring = any(
-            each.nudges >= posting.IGNORED_AFTER and not presence.is_assumed(tx, each) for each in sessions_of[row.id]
-        )
         found[row.id] = Agent(
             name=row.name if row.user_id == caller.agent.user_id else f"{row.user}'s {row.name}",
             address=address[row.id],
@@ -218,7 +239,6 @@ def _agents(
             unseen=unseen[row.id].total(),
             windows=windows,
             kept=[item for item in items_of[row.id] if all(item.holder_session != each.id for each in windows)],
-            trouble="Ignores wake-ups" if ignoring else None,
             about=row.about,
         )
     for later in tx.all(_SCHEDULED, agents=list(found)):
@@ -237,9 +257,11 @@ def _waits(
 ) -> list[Wait]:
     """Open requests of live sessions, open questions to people, and claimed items that another's claim blocks."""
 
+    several = len({each.project for each in shown.values()}) > 1
+
     def party(agent_id: int) -> Party:
         agent = shown[agent_id]
-        return Party(str(agent_id), agent.name, agent.presence, agent.address)
+        return Party(str(agent_id), f"{agent.name}@{agent.project}" if several else agent.name, agent.presence)
 
     people = tx.column(_PEOPLE, users=list({row.user_id for row in rows}))
     awaited = tx.all(_AWAITED, agents=list(shown), people=people)
@@ -271,7 +293,7 @@ def _waits(
         if blocker and blocker.holder_id != item.holder_id:
             wait = Wait(party(item.holder[0]), party(blocker.holder[0]), blocker.key)
             found.setdefault((wait.waiter.key, wait.on.key), wait)
-    return _with_circles(list(found.values())[:WAITS])
+    return _with_circles(sorted(found.values(), key=lambda each: each.on.key != YOU)[:WAITS])
 
 
 def _with_circles(waits: list[Wait]) -> list[Wait]:

@@ -24,7 +24,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from tieline.contract import accounts, agents, board, gate, humans, mail, run_control, teams
+from tieline.contract import accounts, agents, board, digest, gate, humans, mail, run_control, teams
 from tieline.contract.codec import read_command, to_json
 from tieline.contract.command import Command
 from tieline.contract.refusals import Refused
@@ -36,7 +36,7 @@ from tieline.service.call import Call
 from tieline.service.hub import Hub
 
 COMMANDS: list[type[Command[Any]]] = [
-    *(mail.Send, mail.Unsend, humans.Answer),
+    *(mail.Send, mail.Unsend, humans.Answer, digest.CatchUp),
     *(board.Add, board.Edit, board.Claim, board.Undo),
     *(run_control.StopRun, run_control.RetryRun, run_control.EndRunner),
     *(gate.ApproveGate, gate.BlockGate, gate.SetGate),

@@ -1,17 +1,19 @@
 """Laying out who waits on whom: a drawing for each connected group, with arrows that run left to right."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
-from tieline.contract.text import one_line
-from tieline.core.console.now import Party, Wait
+from tieline.core.console.now import YOU, Party, Wait
 
 HEIGHT = 28
 ROW = 40
 GAP = 80
 MARGIN = 4
 SIDESTEP = 14
-NAME_CHARS = 20
+NAME_CHARS = 24
+WIDTHS = (280, 450, 600, 750)
+"""Of a panel, as now.css tells them apart."""
+TALLEST = 8 * ROW
 
 
 @dataclass
@@ -38,11 +40,25 @@ class Drawing:
     boxes: list[Box]
     arrows: list[Arrow]
 
+    @property
+    def fits(self) -> int | None:
+        """The narrowest panel in which it can be read. It may shrink a little."""
+        return next((each for each in WIDTHS if self.width <= 1.1 * each and self.height <= TALLEST), None)
+
+    @property
+    def awaited(self) -> list[tuple[Party, list[Wait]]]:
+        """The same as a list: each party with the waits for it, the person first."""
+        found = defaultdict(list)
+        for arrow in self.arrows:
+            found[arrow.wait.on].append(arrow.wait)
+        return sorted(found.items(), key=lambda each: (each[0].key != YOU, -len(each[1])))
+
 
 def draw(waits: list[Wait]) -> list[Drawing]:
     """The groups that need a person come first."""
     groups = _groups(waits)
     groups.sort(key=lambda group: not any(each.circular or each.on.state in ("person", "offline") for each in group))
+    groups.sort(key=lambda group: all(each.on.key != YOU for each in group))
     return [_drawing(group) for group in groups]
 
 
@@ -76,7 +92,7 @@ def _depths(waits: list[Wait]) -> dict[str, int]:
 
 def _drawing(waits: list[Wait]) -> Drawing:
     parties = {party.key: party for wait in waits for party in (wait.waiter, wait.on)}
-    depths = _depths(waits)
+    depths, short = _depths(waits), _labels(parties)
     columns = [[key for key in parties if depths[key] == depth] for depth in range(max(depths.values()) + 1)]
     rows, heights = max(map(len, columns)), dict[str, int]()
     for column in columns:
@@ -87,7 +103,7 @@ def _drawing(waits: list[Wait]) -> Drawing:
     side = MARGIN + (SIDESTEP if rows > 1 and any(each.circular for each in waits) else 0)
     boxes, x = dict[str, Box](), side
     for column in reversed(columns):
-        labels = {key: one_line(parties[key].name, NAME_CHARS) for key in column}
+        labels = {key: short[key] for key in column}
         width = 42 + round(7.2 * max(map(_letters, labels.values())))
         boxes |= {key: Box(parties[key], label, x, heights[key], width) for key, label in labels.items()}
         x += width + GAP
@@ -106,6 +122,17 @@ def _drawing(waits: list[Wait]) -> Drawing:
     return Drawing(
         x - GAP + side, bottom + MARGIN + (18 * len(detours) + 6 if detours else 0), [*boxes.values()], arrows
     )
+
+
+def _labels(parties: dict[str, Party]) -> dict[str, str]:
+    """A long name loses its middle, unless it would then look like another."""
+    half = NAME_CHARS // 2
+    names = {key: party.name for key, party in parties.items()}
+    short = {
+        key: f"{name[: half - 1]}…{name[-half:]}" if len(name) > NAME_CHARS else name for key, name in names.items()
+    }
+    alike = Counter(short.values())
+    return {key: label if alike[label] == 1 else names[key] for key, label in short.items()}
 
 
 def _letters(label: str) -> int:

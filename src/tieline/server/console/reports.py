@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tieline.contract import accounts, agents, board, gate, humans, mail, run_control, run_words, teams
+from tieline.contract import accounts, agents, board, digest, gate, humans, mail, run_control, run_words, teams
 from tieline.contract.command import Command
 from tieline.contract.text import plural
 
@@ -56,6 +56,8 @@ def of(command: Command[Any], result: Any) -> Report:
             ]
             text = " ".join([f"{result.item.key}: {result.summary}.", *result.warnings, *late])
             return Report(text, undo=result.item.key if undoable else None)
+        case digest.CaughtUp():
+            return Report("Caught up. What is still open stays.")
         case gate.Connection():
             done = {gate.ApproveGate: "Approved", gate.BlockGate: "Blocked"}.get(type(command), "Saved the terms for")
             done = "Approved" if isinstance(command, gate.SetGate) and command.approve else done

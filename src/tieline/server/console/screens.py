@@ -1,7 +1,5 @@
-"""Now, For you and Conversations: what each reads before its template is filled."""
+"""Conversations, and the files that messages name."""
 
-from collections import Counter
-from itertools import groupby
 from typing import Any
 
 from fastapi import Request, Response
@@ -14,32 +12,16 @@ from tieline.core import directory, ids
 from tieline.core.board import claims
 from tieline.core.caller import Caller
 from tieline.core.console import history, sight, threads
-from tieline.core.console.now import addresses_of, overview
+from tieline.core.console.now import addresses_of
 from tieline.core.files.access import named_in
 from tieline.core.humans import questions
-from tieline.server.console import access, graph
+from tieline.server.console import access
 from tieline.server.console.shell import Shell
 from tieline.server.http.download import download
 from tieline.service.hub import Hub
 from tieline.store.transaction import Transaction
 
 AGENTS = 100
-
-
-async def now(shell: Shell) -> Response:
-    seen = await shell.read(lambda tx, caller: overview(tx, caller, shell.project_ids(tx, caller)))
-    offset = shell.number("offset")
-    by_project = groupby(seen.agents[offset : offset + AGENTS], lambda each: each.project)
-    return await shell.render(
-        "now.html",
-        projects=[(project, list(agents)) for project, agents in by_project],
-        waits=len(seen.waits),
-        paging=(offset, AGENTS, len(seen.agents)),
-        tally=Counter(each.presence for each in seen.agents),
-        stuck=sum(bool(each.trouble) for each in seen.agents),
-        drawings=graph.draw(seen.waits),
-        conflicts=seen.conflicts,
-    )
 
 
 async def conversations(shell: Shell) -> Response:

@@ -11,6 +11,7 @@ from tieline.server.console import (
     board,
     for_you,
     live,
+    now,
     pages,
     refusals,
     runs,
@@ -39,7 +40,8 @@ def install(app: FastAPI, hub: Hub) -> None:
 
         app.add_api_route(path, serve, methods=[method], include_in_schema=False, name=handler.__name__)
 
-    add("GET", "/", page(screens.now))
+    add("GET", "/", page(now.now))
+    add("GET", "/digest", page(now.whole_digest))
     add("GET", "/for-you", page(for_you.for_you))
     add("GET", "/conversations", page(screens.conversations))
     add("GET", "/runs", page(runs.runs))

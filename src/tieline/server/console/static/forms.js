@@ -104,7 +104,7 @@ function ignore(event) {
   event.preventDefault();
   event.stopPropagation();
 }
-addEventListener("click", (event) => event.detail > 1 && event.target.closest("button, .button") && ignore(event), true);
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("button, .button, a") && ignore(event), true);
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
