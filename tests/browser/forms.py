@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.server.console.visitors import Visitor
+from tests.support import approvals
 from tests.support.runners import StandIn, ask
 
 ROWS = {}
@@ -91,6 +92,24 @@ def dismissing_all(hub, claude):
     for title in ("Built", "Deployed"):
         claude.notify_human(title)
     return Use("/for-you", "Dismiss these", lambda: not hub.owner.do("human/questions")["total"], stale="accepted")
+
+
+@row("approvals/answer", "decide-")
+def allowing(hub, claude):
+    for nonce in ("first", "second"):
+        claude.api.do("approvals/report", nonce=nonce, tool="Bash", key=approvals.key())
+
+    def done():
+        verdicts = [claude.api.do("approvals/wait", nonce=each, timeout_seconds=0) for each in ("first", "second")]
+        return [each["decision"] for each in verdicts] == ["allow", None]
+
+    return Use("/for-you", "Allow once", done, {"passphrase": approvals.PASSPHRASE})
+
+
+@row("approvals/away", "away")
+def going_away(hub, claude):
+    hub.owner.do("approvals/announce", key=approvals.key(), change="on")
+    return Use("/for-you", "Away", lambda: hub.owner.do("approvals/away")["away"], stale="accepted")
 
 
 # Conversations

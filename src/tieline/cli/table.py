@@ -30,6 +30,7 @@ SECTIONS = {
         ("digest", "digest", "Show what happened while you were away."),
         ("questions", "humans", "Show what your agents need from you."),
         ("answer", "humans", "Answer one of those questions."),
+        ("approvals", "approvals", "Answer permission prompts from the console."),
     ),
     "Agents and people": (
         ("mcp", "bridge", "Serve MCP on standard input and output, for a client."),

@@ -12,6 +12,7 @@ from typing import IO, Any, cast
 from tieline import disk
 from tieline.client.address import quote
 from tieline.client.transport import Transport
+from tieline.contract import wire
 from tieline.contract.codec import decode_result
 from tieline.contract.files import CONTENT, CheckRoom, DescribeFile, StoredFile
 from tieline.contract.limits import Limits
@@ -94,6 +95,16 @@ def fetched(
         yield content
 
 
+def check_target(path: str | os.PathLike[str]) -> None:
+    """Whoever writes the key's file can approve calls. It is known by name, since a caller chooses TIELINE_HOME."""
+    # Windows passes over what follows a colon, and trailing dots and spaces.
+    names = {
+        os.path.basename(each).partition(":")[0].rstrip(". ") for each in (os.fspath(path), os.path.realpath(path))
+    }
+    if wire.APPROVALS_KEY in {name.casefold() for name in names}:
+        raise Refused("forbidden", f"Only `tieline approvals` writes a file named {wire.APPROVALS_KEY}. Name another.")
+
+
 def save(content: IO[bytes], target: Place) -> None:
     """A file at a path is replaced at once or not at all, and keeps its mode."""
     if not isinstance(target, str | os.PathLike):
@@ -101,6 +112,7 @@ def save(content: IO[bytes], target: Place) -> None:
             shutil.copyfileobj(content, target, _CHUNK)
             target.flush()
         return
+    check_target(target)
     with _explained(f"write {os.fspath(target)}"):
         if os.path.exists(target) and not os.path.isfile(target):
             with open(target, "wb") as device:

@@ -66,6 +66,7 @@ HUB_LOCK = "hub.lock"  # locked (flock, or LockFileEx on Windows) for as long as
 HUB_PROCESS = "hub.process"  # under a POSIX record lock, which tells the hub's pid
 HUB_STARTED = "started.json"  # {"instance"} of a background hub; while it exists, bridges restart a dead hub
 OWNER_TOKEN = "owner.token"  # the administrator's own token, written before HUB_ADDRESS
+APPROVALS_KEY = "approvals.key"  # only `tieline approvals` may write a file of this name
 SETTINGS_FILE = "config.toml"
 
 REPLY_BYTES = 36_000

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from tieline.client.transport import Transport
-    from tieline.edge.adapters.base import Adapter, Identity, Json
+    from tieline.edge.adapters.base import Adapter, Asked, Identity, Json
 
 _SECONDS = 2
 _OPENING_SECONDS = 6
@@ -78,6 +78,9 @@ def main(args: list[str]) -> int:
 def _answer(adapter: Adapter, event: Json, agent: str | None, tools: str) -> None:
     if adapter.bridge_hears(event):
         return
+    if asked := adapter.asked(event, {}):
+        _print(_ask(adapter, asked, agent))
+        return
     request = adapter.hook_request(event, {})
     adapter.tell_bridge(event)
     if request is None:
@@ -110,7 +113,27 @@ def _report(adapter: Adapter, event: Json, who: Identity, body: Json, agent: str
     output = adapter.hook_output(event, {**result, "context": "\n\n".join(filter(None, (warning, result["context"])))})
     _print(output)
     hub.confirm(answer.offer, headers, failed=not output)
+    if result.get("prompted") and body["event"] == "tool":
+        from tieline.edge.approvals import asking
+
+        asking.close(hub, headers, subject=adapter.subject(event))
     return result
+
+
+def _ask(adapter: Adapter, asked: Asked, agent: str | None) -> str:
+    import signal
+
+    from tieline.client.cancel import Cancel
+    from tieline.edge.approvals import hooks
+
+    # Claude Code ends the hook when its user refuses the call.
+    signals, parent = [], os.getppid()
+    signal.signal(signal.SIGTERM, lambda number, frame: signals.append(number))
+    name, repo = naming.of_hook(adapter, asked.who.session, agent), adapter.workplace.repository
+    client = name.usual_for(adapter.name)
+    hub = credentials.connect(name.agent, client=client, repo=repo, start=False, patience=0, timeout=_SECONDS * 5)
+    headers = {**asked.who.headers(), wire.CLIENT: adapter.name}
+    return hooks.answer(adapter, hub, headers, asked, Cancel(), lambda: bool(signals) or os.getppid() != parent)
 
 
 def _prepare(connect: Callable[[], Transport]) -> None:

@@ -65,6 +65,7 @@ def _download(transport: Transport, headers: dict[str, str], path: str, local_pa
             f"{quoted(local_path, 200)} would be read as settings, and the bridge writes none. Save the file "
             "elsewhere, and move it with your own tools.",
         )
+    files.check_target(os.path.join(repo.root, *parts))
     shown = quoted("/".join(parts), 400)
     with suppress(FileNotFoundError), _reading(repo, parts) as existing:
         if not files.matches(existing, file):

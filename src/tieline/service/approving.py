@@ -23,7 +23,7 @@ async def answer(hub: Hub, call: Call, entry: str, digest: str, decision: Decisi
 
 async def _answer(hub: Hub, call: Call, entry: str, digest: str, decision: Decision, passphrase: str) -> str:
     if not passphrase.strip() or len(passphrase) > signing.PASSPHRASE_CHARS:
-        raise Refused("bad_argument", "Type the passphrase that you gave to `tieline approvals on`.")
+        raise Refused("bad_argument", "Type your passphrase first.")
     user_id, write = call.grant.user_id, Effect.WRITES
     key = await hub.as_caller(call, lambda tx, caller: answers.begin(tx, caller, entry, digest, decision), effect=write)
     loop = asyncio.get_running_loop()

@@ -39,7 +39,7 @@ def send(url: str, entry: Question, hub_url: str) -> bool:
     parts = [
         for_terminal(text),
         "\n".join(f"{number}. {option}" for number, option in enumerate(entry.options, 1)),
-        "The console shows the call, under For you." if entry.kind == "approval" else how,
+        "The console shows the call:" if entry.kind == "approval" else how,
         f"{hub_url}/for-you?entry={entry.id}",
     ]
     body, title = "\n\n".join(filter(None, parts)), one_line(f"{sender}: {entry.title}")

@@ -76,3 +76,13 @@ def test_a_hub_that_is_down_is_named(workspace):
     assert list(found) == ["hub"] and url in found["hub"]["detail"] and "Start that hub" in found["hub"]["fix"]
     found = failures(workspace, env={"TIELINE_URL": "https://hub.test", "HTTPS_PROXY": url})
     assert f"the proxy {url}" in found["hub"]["detail"] and found["hub"]["fix"].startswith("Check HTTPS_PROXY")
+
+
+def test_config_without_the_hook_for_prompts_works_and_is_told_what_it_lacks(workspace):
+    workspace.run("setup", "--client", "claude")
+    file = workspace.repo / ".claude/settings.json"
+    settings = json.loads(file.read_text())
+    del settings["hooks"]["PermissionRequest"]
+    file.write_text(json.dumps(settings))
+    (found,) = [each for each in workspace.json("doctor", code=1)["checks"] if each["check"] == "Claude Code config"]
+    assert found["state"] == "warn" and found["detail"].endswith("for reporting permission prompts")

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import needs
+from tests.support import approvals, needs
+from tests.support.forms import Browser
 from tests.support.runners import PRELUDE, ask, is_gone, outcome
 from tests.support.workspace import until
 from tieline.contract.refusals import Refused
@@ -64,6 +65,28 @@ def test_only_tielines_own_tools_are_allowed_and_only_once(hub, codex, machine):
     """
     start(machine, hub, turn, "--acp-http", agentCapabilities={"mcpCapabilities": {"http": True}})
     assert outcome(ask(codex, "Go")) == ("completed", "allow_once reject_once reject_once cancelled")
+
+
+@needs.sqlite_only
+def test_with_answering_on_another_call_waits_for_the_console(hub, codex, machine):
+    def prompt_for(word):
+        return next((each for each in hub.owner.do("human/questions")["questions"] if word in each["content"]), None)
+
+    turn = """
+        words = ("allow", "deny", "dismiss")
+        say(" ".join(permission(kind="execute", title="Build", rawInput={"command": f"make {each}"}) for each in words))
+    """
+    machine.data.mkdir(exist_ok=True)
+    (machine.data / "approvals.key").write_text(json.dumps({"key": approvals.key(), "on": True}))
+    start(machine, hub, turn)
+    ask(codex, "Go", wait=0)
+    browser = Browser(hub.url)
+    browser.sign_in(hub.owner)
+    for decision in ("allow", "deny"):
+        entry = until(lambda decision=decision: prompt_for(f"command: make {decision}\n(title): Build"))
+        assert not approvals.answer(browser, entry, decision)["code"]
+    hub.owner.do("human/answer", id=until(lambda: prompt_for("make dismiss"))["id"])
+    until(lambda: "allow_once reject_once reject_once" in codex.inbox())
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,6 @@ from tieline.store.rows import PromptRow
 from tieline.store.schema.approvals import prompts as table
 from tieline.store.transaction import Transaction
 
-DONE = {"allow": "allowed once", "deny": "denied"}
-
 
 def renew(tx: Transaction, caller: Caller, command: AwaitVerdict) -> None:
     prompt = prompts.by_nonce(tx, caller, command.nonce)
@@ -47,15 +45,14 @@ def finish(tx: Transaction, caller: Caller, entry: str, digest: str, decision: D
     audit.record(tx, caller.agent.user_id, f"approval.{decision}", agent.user_id, detail)
     tx.update(table, prompt.id, decision=decision, signature=signature)
     prompts.close(tx, prompt)
-    return f"{agent.name}'s call is {DONE[decision]}."
+    return f"{agent.name}'s call is {prompts.DONE[decision]}."
 
 
 def _answerable(tx: Transaction, caller: Caller, entry: str, digest: str, decision: Decision) -> PromptRow:
     prompt = prompts.locked(tx, ids.message_number(entry))
     if prompt is None or not caller.human or directory.agent(tx, prompt.agent_id).user_id != caller.agent.user_id:
         raise Refused("not_found", "There is no such prompt of an agent of yours.")
-    if prompt.open_for is None:
-        how = f"was already {DONE[prompt.decision]}" if prompt.decision else "was answered in its window, or has ended"
+    if how := prompts.outcome(prompt):
         raise Refused("conflict", f"That prompt {how}. Nothing was changed.")
     shown = showing.shown(tx, prompt)
     if digest != shown.digest:

@@ -45,10 +45,10 @@ def is_away(tx: Transaction, user_id: int) -> bool:
     return row is not None and row.away
 
 
-def has_key(tx: Transaction, user_id: int) -> bool:
-    """Whether answering has ever been on, on any of their machines."""
+def away_if_answering(tx: Transaction, user_id: int) -> bool | None:
+    """None if it makes no difference, since answering has never been on, on any of their machines."""
     row = tx.one(_OF_USER, user=user_id)
-    return row is not None and bool(row.key_ids)
+    return row.away if row and row.key_ids else None
 
 
 def topic(user_id: int) -> str:

@@ -27,6 +27,7 @@ from tieline.store.scopes import LockScope
 from tieline.store.transaction import Transaction
 
 TOPIC = "approval"
+DONE = {"allow": "allowed once", "deny": "denied"}
 MOST_OPEN = 20
 """In one session."""
 LEASE_SECONDS = 35
@@ -81,6 +82,13 @@ def by_nonce(tx: Transaction, caller: Caller, nonce: str) -> PromptRow | None:
 
 def is_awaited(tx: Transaction, prompt: PromptRow) -> bool:
     return prompt.open_for is not None and prompt.awaited_until > tx.now
+
+
+def outcome(prompt: PromptRow | None) -> str | None:
+    """What became of it, as the end of a sentence. None while it is open."""
+    if prompt and prompt.decision:
+        return f"was already {DONE[prompt.decision]}"
+    return None if prompt and prompt.open_for else "was answered in its window, or has ended"
 
 
 def withdraw(tx: Transaction, caller: Caller, command: ClosePrompt) -> Verdict:

@@ -78,6 +78,8 @@ def answer(tx: Transaction, caller: Caller, command: Answer) -> Answered:
 
 def outcome(tx: Transaction, caller: Caller, entry: Entry) -> str | None:
     """What became of an entry that asked for an answer, as the end of a sentence. None if it takes one now."""
+    if entry.topic == prompts.TOPIC:
+        return prompts.outcome(tx.one(prompts.BY_ID, id=entry.id))
     if entry.owed in routing.OWING or not (entry.topic in _ASKS or entry.owed == "answered"):
         return None
     if entry.topic == "gate":
@@ -93,7 +95,11 @@ def outcome(tx: Transaction, caller: Caller, entry: Entry) -> str | None:
 
 def may_correct(tx: Transaction, caller: Caller, entry: Entry) -> bool:
     item = _item(tx, caller, entry)
-    return entry.topic != "gate" and not entry.cancelled and (item is None or item.question_id == entry.id)
+    return (
+        entry.topic not in ("gate", prompts.TOPIC)
+        and not entry.cancelled
+        and (item is None or item.question_id == entry.id)
+    )
 
 
 def _check_correctable(tx: Transaction, caller: Caller, entry: Entry, settled: str | None, has_words: bool) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
+    from tieline.contract.approvals import Dialog
     from tieline.edge.adapters.transcript import Transcript
     from tieline.edge.client_config.model import Change, Server, Target
 
@@ -48,6 +49,19 @@ class Identity:
     def headers(self) -> dict[str, str]:
         values = {wire.SESSION: self.session, wire.WINDOW: self.window, wire.SUBAGENT: "1" if self.subagent else None}
         return {name: value.encode("unicode_escape").decode()[:200] for name, value in values.items() if value}
+
+
+class Asked:
+    """A permission prompt, as a hook tells of it. With `is_over`, the hook says that the one with `subject` is."""
+
+    def __init__(self, who: Identity, tool: str | None, arguments: object, event: Json, dialog: Dialog) -> None:
+        self.who = who
+        self.tool = tool or ""
+        self.arguments = arguments
+        self.folder = text_of(event, "cwd") or ""
+        self.dialog = dialog
+        self.subject: str | None = None
+        self.is_over = False
 
 
 class Adapter:
@@ -141,6 +155,26 @@ class Adapter:
 
     def hook_output(self, event: Json, result: Json) -> str:
         """What to hand the client, given the hub's result, or `{}` if there is none. Empty when there is no news."""
+        return ""
+
+    # Permission prompts
+
+    takes_decisions = False
+    """Its hook for a prompt may wait, and then allow or deny the call."""
+
+    def asked(self, event: Json, meta: Json) -> Asked | None:
+        """The permission prompt that the event is about, if it is about one that somebody could answer."""
+        return None
+
+    def subject(self, event: Json) -> str | None:
+        """What the events of a prompt and of its finished tool have in common."""
+        return None
+
+    def dialog_is_open(self) -> bool | None:
+        """Whether the window shows a dialog just now. None if the client does not tell."""
+        return None
+
+    def decision_output(self, decision: str, reason: str) -> str:
         return ""
 
     # Levels of config

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from tieline.contract import wire
 from tieline.contract.hooks import EVENTS
 from tieline.edge import levels
 from tieline.edge.adapters import hook_format, window_state
-from tieline.edge.adapters.base import SERVER_GIVEN, Adapter, Identity, text_of, window_key
-from tieline.edge.client_config import CALL_SECONDS, SERVER
+from tieline.edge.adapters.base import SERVER_GIVEN, Adapter, Asked, Identity, text_of, window_key
+from tieline.edge.client_config import CALL_SECONDS, PROMPT_SECONDS, SERVER
 from tieline.edge.paths.workplace import Workplace
 
 TYPE_CHECKING = False
@@ -75,6 +76,8 @@ class Claude(Adapter):
             window_state.write_note(self._identity(session), session, self._subagent_calls)
 
     def bridge_hears(self, event: Json) -> bool:
+        if event.get("hook_event_name") == hook_format.PERMISSION:
+            return SERVER_GIVEN in self.environ
         user = os.path.join(self._folder_in("CLAUDE_CONFIG_DIR", os.path.expanduser("~"), ".claude"), "settings.json")
         return levels.has_tool_hook(user, text_of(event, "hook_event_name") or "")
 
@@ -108,6 +111,40 @@ class Claude(Adapter):
 
     def hook_output(self, event: Json, result: Json) -> str:
         return hook_format.output(event, result)
+
+    takes_decisions = True
+
+    def asked(self, event: Json, meta: Json) -> Asked | None:
+        tool, entry = text_of(event, "tool_name"), self.environ.get("CLAUDE_CODE_ENTRYPOINT", "")
+        if event.get("hook_event_name") != hook_format.PERMISSION or not self.environ.get("CLAUDECODE"):
+            return None
+        # `claude --print` refuses at once unless it is a run. One that is driven over ACP asks its runner itself.
+        is_run = bool(self.environ.get("TIELINE_SESSION")) and entry.startswith("sdk-")
+        if is_run != (entry == "sdk-cli"):
+            return None
+        arguments = event.get("tool_input")
+        if isinstance(arguments, str):  # as it comes through the bridge
+            arguments = json.loads(arguments or "{}")
+        who = self._identity(text_of(event, "session_id") or self.session, bool(text_of(event, "agent_id")))
+        asked = Asked(who, tool, arguments, event, "none" if is_run else "hidden" if "sdk-" in entry else "shown")
+        asked.subject = self.subject(event)
+        return asked
+
+    def subject(self, event: Json) -> str | None:
+        return hook_format.subject(event)
+
+    def dialog_is_open(self) -> bool | None:
+        """No hook fires when a prompt is answered, but Claude Code keeps each window's status in a file."""
+        folder = self._folder_in("CLAUDE_CONFIG_DIR", os.path.expanduser("~"), ".claude")
+        try:
+            with open(os.path.join(folder, "sessions", f"{self.environ.get('CLAUDE_PID')}.json"), "rb") as file:
+                status = text_of(json.load(file), "status")
+        except (OSError, ValueError):
+            return None
+        return status == "waiting" if status else None
+
+    def decision_output(self, decision: str, reason: str) -> str:
+        return hook_format.decision(decision, reason)
 
     def _opened_in(self) -> str:
         return os.path.realpath(self.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
@@ -175,8 +212,6 @@ class Claude(Adapter):
         return self._folder_in("CLAUDE_CONFIG_DIR", target.user_home, ".claude")
 
     def own_command(self, target: Target, entry: Json | None) -> list[str] | None:
-        import json
-
         if not target.is_global:
             return None
         if entry is None:
@@ -223,6 +258,7 @@ class Claude(Adapter):
             hook("Stop"),
             hook("StopFailure", agent_id="agent_id"),
             hook("Notification", "idle_prompt"),
+            hook_format.for_prompts(settings, command | {"timeout": PROMPT_SECONDS + 60}),
             target.skill(self.config_file(target, "skills")),
         ]
 
@@ -266,11 +302,12 @@ class Claude(Adapter):
     def headless(
         self, conversation: str | None = None, flags: Sequence[str] = (), target: Target | None = None
     ) -> list[str]:
-        import json
-
         command = ["claude", "--print", "--output-format=stream-json", "--verbose", f"--allowedTools={_OUR_TOOLS}"]
         if target:
             command.append("--mcp-config=" + json.dumps({"mcpServers": {SERVER: self.server(target).value}}))
+            fields = {name: name for name in ("cwd", "tool_name", "tool_input", "agent_id")}
+            hook = hook_format.through_bridge(SERVER, hook_format.PERMISSION, **fields) | {"timeout": CALL_SECONDS}
+            command.append("--settings=" + json.dumps({"hooks": {hook_format.PERMISSION: [{"hooks": [hook]}]}}))
         return [*command, *([f"--resume={conversation}"] if conversation else []), *flags]
 
     def transcript(self) -> Transcript:

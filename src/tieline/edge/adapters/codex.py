@@ -8,8 +8,8 @@ from tieline.contract import wire
 from tieline.contract.hooks import EVENTS
 from tieline.edge import levels, repository
 from tieline.edge.adapters import edits, hook_format
-from tieline.edge.adapters.base import AGENT, Adapter, Identity, text_of
-from tieline.edge.client_config import CALL_SECONDS, SERVER
+from tieline.edge.adapters.base import AGENT, Adapter, Asked, Identity, text_of
+from tieline.edge.client_config import CALL_SECONDS, PROMPT_SECONDS, SERVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,6 +88,23 @@ class Codex(Adapter):
     def hook_output(self, event: Json, result: Json) -> str:
         return hook_format.output(event, result)
 
+    takes_decisions = True
+
+    def asked(self, event: Json, meta: Json) -> Asked | None:
+        is_run = bool(self.environ.get("TIELINE_SESSION"))
+        if event.get("hook_event_name") != hook_format.PERMISSION or (self._is_headless and not is_run):
+            return None
+        who, tool = self._learn(text_of(event, "session_id"), text_of(meta, "threadId")), text_of(event, "tool_name")
+        asked = Asked(who, tool, event.get("tool_input"), event, "none" if is_run else "hidden")
+        asked.subject = self.subject(event)
+        return asked
+
+    def subject(self, event: Json) -> str | None:
+        return hook_format.subject(event)
+
+    def decision_output(self, decision: str, reason: str) -> str:
+        return hook_format.decision(decision, reason)
+
     def _program(self) -> str | None:
         import shutil
 
@@ -157,6 +174,10 @@ class Codex(Adapter):
             )
             for event in _EVENTS
         ]
+        call = {name: name for name in ("cwd", "tool_name", "tool_input")}
+        waits = hook_format.through_bridge(SERVER, hook_format.PERMISSION, level, **call)
+        waits["timeout"] = PROMPT_SECONDS + 60
+        hooks.append(hook_format.for_prompts(self.config_file(target, "hooks.json"), waits))
         grace = Default(self.config_file(target, "config.toml"), _GRACE[:1], _GRACE[1])
         return [grace, *hooks, target.skill(self.config_file(target, "skills"))]
 

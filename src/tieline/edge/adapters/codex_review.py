@@ -9,6 +9,7 @@ from typing import Any
 
 from tieline.edge.adapters import trust
 from tieline.edge.adapters.base import json_lines, text_of
+from tieline.edge.adapters.hook_format import PERMISSION
 from tieline.edge.client_config import SERVER
 from tieline.edge.client_config.files import at, lookup
 from tieline.edge.client_config.model import hook_places
@@ -43,7 +44,7 @@ def is_on_record(config: Json, files: list[str], events: Iterable[str]) -> bool:
         source, *place = name.rsplit(":", 3)
         if text_of(record, "trusted_hash") and record.get("enabled", True):
             reviewed.add((source if source.startswith(f"{SERVER}@") else trust.key(source), ":".join(place)))
-    sets = [{(trust.key(file), place) for place in places(file, events)} for file in files]
+    sets = [{(trust.key(file), place) for place in places(file, [*events, PERMISSION])} for file in files]
     sets += [{(f"{name}:hooks/hooks.json", f"{_snake_case(each)}:0:0") for each in events} for name in plugins(config)]
     return any(each and each <= reviewed for each in sets)
 

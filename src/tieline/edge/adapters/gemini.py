@@ -6,7 +6,7 @@ import os
 
 from tieline.edge import levels
 from tieline.edge.adapters import hook_format
-from tieline.edge.adapters.base import Adapter, Identity, text_of, window_key
+from tieline.edge.adapters.base import Adapter, Asked, Identity, text_of, window_key
 from tieline.edge.client_config import CALL_SECONDS, SERVER
 
 TYPE_CHECKING = False
@@ -23,6 +23,7 @@ _EVENTS = {
     "AfterAgent": "stop",
 }
 _FOLDS_CASE = ("darwin", "win32")
+_NOT_OF_THE_CALL = ("type", "title", "rootCommand", "fileName", "originalContent", "newContent")
 _STAMP = "_tieline_session"
 
 
@@ -89,6 +90,19 @@ class Gemini(Adapter):
             return json.dumps({"hookSpecificOutput": {"tool_input": stamped}})
         return json.dumps({"decision": "deny", "reason": result["context"]}) if result.get("deny") else ""
 
+    def asked(self, event: Json, meta: Json) -> Asked | None:
+        if event.get("notification_type") != "ToolPermission" or self.environ.get("TIELINE_SESSION"):
+            return None
+        details = event["details"] if isinstance(event.get("details"), dict) else {}
+        # An edit comes with its diff, and with the whole file before and after it too.
+        shown = {name: value for name, value in details.items() if name not in _NOT_OF_THE_CALL}
+        asked = Asked(self._identity(text_of(event, "session_id")), text_of(details, "type"), shown, event, "hidden")
+        asked.subject = self.subject(event)
+        return asked
+
+    def subject(self, event: Json) -> str | None:
+        return "tool"  # It asks about one call at a time, and its events have nothing in common.
+
     acp_command = ("gemini", "--acp")
 
     def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None]:
@@ -135,7 +149,7 @@ class Gemini(Adapter):
         # A repository's file may be committed, and then has to serve Windows too.
         stamps = not (self.shares_parent and target.is_global)
         bare = ("exec " if self.shares_parent else "& ") + target.bare_hook_line()
-        hooks = [
+        hooks: list[Change] = [
             Hooks(
                 self._settings(target),
                 ("hooks", event),
@@ -144,6 +158,8 @@ class Gemini(Adapter):
             )
             for event in _EVENTS
         ]
+        (entry,) = group("Notification", target.hook_line(), stamps)["hooks"]
+        hooks.append(hook_format.for_prompts(self._settings(target), entry, "Notification"))
         return [self._output_limit(target), *hooks, target.skill(self.config_file(target, "skills"))]
 
     def notes(self, target: Target) -> list[str]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 SECONDS = 10
+PERMISSION = "PermissionRequest"
 
 
 def through_bridge(server: str, event: str, fixed: Json | None = None, /, **fields: str) -> Json:
@@ -36,6 +37,26 @@ def installed(
     return Hooks(
         file, ("hooks", event), {**group, "hooks": list(entries)}, [{**group, "hooks": [each]} for each in earlier]
     )
+
+
+def for_prompts(file: str, entry: Json, event: str = PERMISSION) -> Change:
+    """Config that lacks this hook, as that of release 0.1.0 does, still works."""
+    from tieline.edge.client_config.model import Hooks
+
+    return Hooks(file, ("hooks", event), {"hooks": [entry]}, gives="reporting permission prompts")
+
+
+def subject(event: Json) -> str:
+    """A prompt's event has no id of its call. These fields are all that each hook after a tool is given."""
+    from binascii import crc32
+
+    fields = [text_of(event, "tool_input", name) or text_of(event, name) for name in ("command", "file_path")]
+    return f"{crc32(ascii((text_of(event, 'tool_name'), fields)).encode()):08x}"
+
+
+def decision(behavior: str, reason: str) -> str:
+    said = {"behavior": behavior} | ({"message": reason} if behavior == "deny" else {})
+    return json.dumps({"hookSpecificOutput": {"hookEventName": PERMISSION, "decision": said}})
 
 
 def output(event: Json, result: Json) -> str:

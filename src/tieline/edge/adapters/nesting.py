@@ -38,6 +38,17 @@ def innermost(clients: list[str], environ: Mapping[str, str]) -> str:
     )
 
 
+def is_under_an_agent() -> bool:
+    """Whether a coding client or a runner has started this process. A program that wants to can hide that."""
+    if any(map(os.environ.get, (*_SHELL_MARKS, "TIELINE_SESSION"))):
+        return True
+    for process in psutil.Process().parents():
+        with contextlib.suppress(psutil.Error):
+            if _programs(process) & {name for name, (_, variable) in CLIENTS.items() if variable}:
+                return True
+    return False
+
+
 def pid_of(client: str) -> int | None:
     """The nearest process above this one that is that client."""
     return next((process.pid for process in _from_nearest(client)), None)

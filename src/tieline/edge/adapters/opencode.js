@@ -15,6 +15,7 @@ export const Tieline = async ({ client, directory }) => {
   const briefed = new Set()
   const warnings = new Map()
   let latest, server
+  let prompts = Promise.resolve()
 
   // A subagent's conversation is a child of the one that the user sees.
   const rootOf = async (id) => {
@@ -26,7 +27,7 @@ export const Tieline = async ({ client, directory }) => {
   }
 
   // Whatever goes wrong in here, OpenCode goes on as if there were no news.
-  const hook = async (event, id, tool, args) => {
+  const hook = async (event, id, tool, args, more) => {
     const session = await rootOf(id)
     const edit = EDITORS.includes(tool) ? { file: args?.filePath, patch: args?.patchText } : {}
     const shell = tool === "bash" ? { command: args?.command, cwd: resolvePath(directory, args?.workdir ?? ".") } : {}
@@ -34,7 +35,7 @@ export const Tieline = async ({ client, directory }) => {
     const printed = await new Promise((resolve) => {
       const child = execFile(HOOK[0], HOOK.slice(1), options, (_error, stdout) => resolve(stdout))
       child.stdin?.on("error", () => {})
-      child.stdin?.end(JSON.stringify({ event, session, subagent: session !== id, cwd: directory, ...edit, ...shell }))
+      child.stdin?.end(JSON.stringify({ event, session, subagent: session !== id, cwd: directory, ...edit, ...shell, ...more }))
     }).catch(() => "")
     try {
       return JSON.parse(printed)
@@ -104,6 +105,12 @@ export const Tieline = async ({ client, directory }) => {
 
     event: async ({ event: { type, properties } }) => {
       if (type === "session.compacted") briefed.delete(properties.sessionID)
+      if (type === "permission.asked" || type === "permission.replied") {
+        const { id, requestID, sessionID, permission, patterns, metadata } = properties
+        const more = { request: id ?? requestID, permission, call: { ...metadata, patterns } }
+        // In order, or a quick reply could reach the hub before its prompt.
+        prompts = prompts.then(() => hook(type.split(".")[1], sessionID, undefined, undefined, more))
+      }
       if (type === "session.idle" && properties.sessionID === latest?.sessionID) await hook("idle", latest.sessionID)
     },
   }

@@ -6,7 +6,7 @@ import os
 
 from tieline.edge import levels
 from tieline.edge.adapters import edits
-from tieline.edge.adapters.base import Adapter, Identity, text_of, window_key
+from tieline.edge.adapters.base import Adapter, Asked, Identity, text_of, window_key
 from tieline.edge.client_config import CALL_SECONDS, SERVER
 
 TYPE_CHECKING = False
@@ -48,6 +48,14 @@ class OpenCode(Adapter):
 
         context = text_of(result, "context")
         return json.dumps({"context": context, "deny": bool(result.get("deny"))}) if context else ""
+
+    def asked(self, event: Json, meta: Json) -> Asked | None:
+        if event.get("event") not in ("asked", "replied") or self.environ.get("TIELINE_SESSION"):
+            return None
+        who = self._identity(text_of(event, "session"), bool(event.get("subagent")))
+        asked = Asked(who, text_of(event, "permission"), event.get("call"), event, "shown")
+        asked.subject, asked.is_over = text_of(event, "request"), event["event"] == "replied"
+        return asked
 
     def hook_is_outranked(self, event: str, is_plugin: bool) -> bool:
         folders = levels.folders_in_checkout(os.getcwd())

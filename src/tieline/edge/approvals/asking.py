@@ -14,6 +14,7 @@ from tieline.client.cancel import Cancel, Cancelled
 from tieline.contract import signing
 from tieline.contract.refusals import Refused
 from tieline.edge.approvals import key_file
+from tieline.edge.client_config import PROMPT_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +26,7 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-WINDOW_SECONDS = 24 * 3_600
-"""How long a window's prompt waits for the console."""
-
 DENIED = "Your human denied this call in Tieline's console. Do not try to do the same another way."
-UNANSWERED = "This call needs your human's approval, and they gave none. Say so in your answer."
 
 _NAME_CHARS = 4_000
 _POLL_SECONDS = 20
@@ -58,7 +55,13 @@ class Prompt:
 
 
 def ask(
-    hub: Transport, headers: Mapping[str, str], prompt: Prompt, dialog: Dialog = "none", cancel: Cancel | None = None
+    hub: Transport,
+    headers: Mapping[str, str],
+    prompt: Prompt,
+    dialog: Dialog = "none",
+    cancel: Cancel | None = None,
+    *,
+    answerable: bool = True,
 ) -> Decision | None:
     """Block until the owner answers in the console. None means no answer, for any reason: a run must then deny.
 
@@ -66,8 +69,8 @@ def ask(
     a run's prompt is not reported, since nothing waits. A window's stays in the queue until `close` or a hook ends it.
     """
     answering, cancel = key_file.read(), cancel or Cancel()
-    key = answering.key_in_use
-    deadline = time.monotonic() + (answering.run_minutes * 60 if dialog == "none" else WINDOW_SECONDS)
+    key = answering.key_in_use if answerable else None
+    deadline = time.monotonic() + (answering.run_minutes * 60 if dialog == "none" else PROMPT_SECONDS)
     if dialog == "none" and not (key and answering.run_minutes):
         return None
     # A hub that is away must not keep a hidden dialog from its user.

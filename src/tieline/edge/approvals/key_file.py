@@ -5,10 +5,10 @@ The file holds no secret. What matters is who can write it.
 
 from __future__ import annotations
 
-from tieline.contract import signing
+from tieline.contract import signing, wire
 from tieline.edge import home
 
-NAME = "approvals.key"
+NAME = wire.APPROVALS_KEY
 RUN_MINUTES = 10
 LONGEST_MINUTES = 60
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from tieline.edge.adapters.base import Adapter, Identity
+    from tieline.edge.adapters.base import Adapter, Asked, Identity
     from tieline.edge.bridge.agent import WindowAgent
     from tieline.edge.bridge.link import Link
     from tieline.edge.bridge.options import Options
@@ -115,6 +115,10 @@ class Calls:
             raise ProtocolError(protocol.INVALID_PARAMS, "tools/call takes a tool's name and an object of arguments.")
         if name == HOOK_TOOL and self._repeats.is_copy(arguments, request.meta):
             request.replies.send(request.response(protocol.text_result("")))
+            return
+        if name == HOOK_TOOL and (asked := self._adapter.asked(arguments, request.meta)):
+            self._agent.check()
+            self._start(Call(request, asked.who.headers(), waits=True), lambda call: self._ask(call, asked))
             return
         if name == HOOK_TOOL:
             who, body = self._adapter.hook_request(arguments, request.meta) or (None, None)
@@ -265,12 +269,22 @@ class Calls:
                 # A hub that hangs, unlike one that is down, would cost the client the timeout after every tool.
                 if time.monotonic() - call.began >= _HOOK_SECONDS:
                     self._skip_hooks_until = time.monotonic() + _HOOK_BACKOFF_SECONDS
+            if result.get("prompted") and body["event"] == "tool":
+                from tieline.edge.approvals import asking
+
+                asking.close(transport, call.headers, subject=self._adapter.subject(event))
         if who and body:
             self._adapter.note_step(who, body["event"], event, bool(result.get("block")))
             self._presence.observe(window_state.of_hook(who, body["event"], call.began, result))
         text = self._adapter.hook_output(event, result)
         call.carries_offer = bool(result and text)
         return protocol.text_result(text)
+
+    def _ask(self, call: Call, asked: Asked) -> Json:
+        from tieline.edge.approvals import hooks
+
+        hub = self._link.within(_HOOK_AT_START_SECONDS)
+        return protocol.text_result(hooks.answer(self._adapter, hub, call.headers, asked, call.cancel) if hub else "")
 
     def _tool_list(self, call: Call) -> Json:
         """The hub's list if it comes at once. A client that is kept waiting starts its first turn with no tools."""

@@ -6,3 +6,6 @@ SERVER = "tieline"
 LONGEST_WAIT = 3_600
 CALL_SECONDS = LONGEST_WAIT + 60
 """The time limit that setup gives a client's calls."""
+
+PROMPT_SECONDS = 24 * 3_600
+"""How long a window's permission prompt waits for the console."""

@@ -48,6 +48,8 @@ class Setting:
     value: Any
     earlier: Sequence[Any] = ()
     """Values that earlier versions wrote in its place, which still work."""
+    gives: str | None = None
+    """Set if all else works without it: what it adds."""
 
     def apply(self, document: Document) -> None:
         raise NotImplementedError

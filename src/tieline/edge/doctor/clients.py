@@ -70,7 +70,8 @@ def _config(adapter: Adapter, target: Target, repo: Repository, check: str) -> F
     if not _same_program(target.command, plan.own_command(by_name=False)):
         return Finding(check, "warn", f"it starts {target.command[0]!a}, which is not this install", again)
     if older := [file.shown_as for file in files if file.changed]:
-        return Finding(check, "warn", f"it works, and setup would add to {', '.join(older)}", again)
+        gains = "".join(f", for {each}" for each in plan.lacking(adapter, target))
+        return Finding(check, "warn", f"it works, and setup would add to {', '.join(older)}{gains}", again)
     source = ", from the plugin" if target.is_plugin else ", from your own config" * target.is_global
     return Finding(check, "ok", f"agent {target.agent}, {target.tools} tools{source}")
 

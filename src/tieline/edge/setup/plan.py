@@ -147,9 +147,17 @@ def faulty(adapter: Adapter, target: Target) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def lacking(adapter: Adapter, target: Target) -> list[str]:
+    """What setup would add to config that works."""
+    extras = [each for each in adapter.changes(target) if not isinstance(each, Whole)]
+    return [each.gives for each in extras if each.gives and _edited(_open(target, each.file), each.apply)]
+
+
 def _still_works(change: Change, file: ConfigFile) -> bool:
     if isinstance(change, Whole):
         return bool(file.before) and change.essential in (file.before or "")
+    if change.gives:
+        return True
     return any(not _edited(file, replace(change, value=value).apply) for value in change.earlier)
 
 

@@ -24,19 +24,19 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from tieline.contract import accounts, agents, board, digest, gate, humans, mail, run_control, teams
+from tieline.contract import accounts, agents, approvals, board, digest, gate, humans, mail, run_control, teams
 from tieline.contract.codec import read_command, to_json
 from tieline.contract.command import Command
 from tieline.contract.refusals import Refused
 from tieline.core import ids
-from tieline.server.console import access, facts, pages, refusals, reports, seen
+from tieline.server.console import access, approving, facts, pages, refusals, reports, seen
 from tieline.server.console.reports import Report
 from tieline.server.http.exchange import exchange_of
 from tieline.service.call import Call
 from tieline.service.hub import Hub
 
 COMMANDS: list[type[Command[Any]]] = [
-    *(mail.Send, mail.Unsend, humans.Answer, digest.CatchUp),
+    *(mail.Send, mail.Unsend, humans.Answer, digest.CatchUp, approvals.SetAway),
     *(board.Add, board.Edit, board.Claim, board.Undo),
     *(run_control.StopRun, run_control.RetryRun, run_control.EndRunner),
     *(gate.ApproveGate, gate.BlockGate, gate.SetGate),
@@ -64,6 +64,8 @@ async def act(hub: Hub, request: Request) -> Response:
 async def _carry_out(hub: Hub, request: Request) -> Report:
     # A character takes up to 12 bytes once it is percent-encoded.
     who, fields = await access.submitted(hub, request, access.FORM_BYTES + 12 * hub.settings.limits.mail_chars)
+    if request.path_params["route"] == approving.ROUTE:
+        return await approving.answer(hub, who, fields)
     kind = _BY_ROUTE.get(request.path_params["route"])
     if kind is None:
         raise Refused("not_found", "The console has no such action. Reload the page.")

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from markupsafe import Markup, escape
 
 from tieline.contract.gate import Connection
-from tieline.contract.text import one_line, plural
+from tieline.contract.text import hidden_runs, one_line, plural
 from tieline.core import ids
 from tieline.server.console import markdown, seen
 
@@ -64,6 +64,7 @@ def _bare(name: str) -> str:
 FILTERS: dict[str, Any] = {
     "ago": ago,
     "gate_terms": gate_terms,
+    "hidden_runs": hidden_runs,
     "initials": initials,
     "markdown": markdown.render,
     "one_line": one_line,

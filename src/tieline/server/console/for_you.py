@@ -9,6 +9,7 @@ from tieline.contract.humans import Questions
 from tieline.contract.refusals import Refused
 from tieline.contract.text import quoted
 from tieline.core import ids
+from tieline.core.approvals import owners, showing
 from tieline.core.caller import Caller
 from tieline.core.humans import answers, questions
 from tieline.server.console import screens
@@ -29,6 +30,7 @@ async def for_you(shell: Shell) -> Response:
             start = min(offset, max(0, shell.count - 1) // ENTRIES * ENTRIES)
             queue = questions.questions(tx, caller, Questions(ENTRIES, start))
             seen = {"entries": queue.questions, "paging": (start, ENTRIES, queue.total), "single": None}
+        seen["away"] = owners.away_if_answering(tx, caller.agent.user_id)
         return seen | {"files": screens.files_in(tx, caller, [each.id for each in seen["entries"]])}
 
     seen = await shell.read(look)
@@ -47,4 +49,5 @@ def _one(tx: Transaction, caller: Caller, wanted: str) -> dict[str, Any]:
         "may_correct": answers.may_correct(tx, caller, entry),
         "read": entry.state == "seen",
     }
-    return {"entries": questions.entries(tx, [entry.delivery_id]), "paging": (0, 1, 1), "single": single}
+    entries = showing.with_calls(tx, questions.entries(tx, [entry.delivery_id]))
+    return {"entries": entries, "paging": (0, 1, 1), "single": single}

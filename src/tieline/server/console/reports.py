@@ -3,7 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tieline.contract import accounts, agents, board, digest, gate, humans, mail, run_control, run_words, teams
+from tieline.contract import (
+    accounts,
+    agents,
+    approvals,
+    board,
+    digest,
+    gate,
+    humans,
+    mail,
+    run_control,
+    run_words,
+    teams,
+)
 from tieline.contract.command import Command
 from tieline.contract.text import plural
 
@@ -72,6 +84,10 @@ def of(command: Command[Any], result: Any) -> Report:
             return Report(run_words.retried(result))
         case run_control.RunnerSummary():
             return Report(run_words.ended(result))
+        case approvals.Whereabouts():
+            return Report(
+                "Codex holds its prompts for this page." if result.away else "Codex asks in its window again."
+            )
         case accounts.Paused():
             return Report("Waking and starting are paused." if result.paused else "Waking and starting are on again.")
         case accounts.NewToken():

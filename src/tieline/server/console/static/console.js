@@ -1,6 +1,7 @@
 // The script of every page: copying, menus and keys.
 
 import "./forms.js";
+import "./passphrase.js";
 import { isEdited } from "./fields.js";
 import { toggle } from "./notify.js";
 import { closeToasts, toast } from "./toasts.js";

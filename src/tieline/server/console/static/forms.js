@@ -77,6 +77,7 @@ async function submit(form, submitter) {
   if (report.code === "stale_version") await catchUp(form);
   attempts.set(form, IN_DOUBT.includes(report.code) ? attempt : undefined);
   keep(form, attempts.get(form));
+  document.dispatchEvent(new CustomEvent("reported", { detail: { fields, report } }));
   tell(report, fields.get("in_project"));
   refresh();
 }
