@@ -7,11 +7,11 @@ import subprocess
 from tests.real_clients.lab import isolated
 
 
-def start_runner(lab, client, *flags):
-    """A runner for `backend`, and the model's side of whatever it starts."""
-    log = lab.root / "runner.log"
+def start_runner(lab, client, *flags, agent="backend", log="runner.log"):
+    """A runner, and the model's side of whatever it starts."""
+    log = lab.root / log
     with log.open("w") as output:
-        argv = ["tieline", "runner", "--agent", "backend", "--client", client, *flags]
+        argv = ["tieline", "runner", "--agent", agent, "--client", client, *flags]
         subprocess.Popen(argv, cwd=lab.repository, env=lab.env, stdout=output, stderr=output)
     lab.model.untagged.diagnose = log.read_text
     lab.until(lambda: "is available" in log.read_text(), log.read_text)

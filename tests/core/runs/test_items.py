@@ -126,6 +126,13 @@ def test_a_review_is_never_approved_by_exiting(hub, codex, human, worker, checke
         checker.end(checker.take(), "Looks good")
     assert checker.take() is None and facts(codex, key, "review") == ("pending",)
     assert [each["title"] for each in queue(human)] == [f"The review of {key} has failed twice"]
+    assert [
+        (each["cause"], each["title"], each["state"], each["retried"]) for each in human.do("runs/list")["runs"]
+    ] == [
+        (key, "Review: Schema", "failed", False),
+        (key, "Review: Schema", "failed", True),
+        (key, "Schema", "finished", False),
+    ]
     other = pool(hub, "other")
     human.do("board/edit", key=key, reviewer="other")
     assert key_of(other.take()) == key

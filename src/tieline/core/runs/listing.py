@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, func, or_, select
 
 from tieline.contract.refusals import Refused
 from tieline.contract.run_control import (
@@ -24,6 +24,7 @@ from tieline.core.runs import holds, output, runners
 from tieline.store.query import Query, not_null
 from tieline.store.rows import AgentRow, RunnerRow, RunRow
 from tieline.store.schema.accounts import agents, members
+from tieline.store.schema.board import items
 from tieline.store.schema.mail import deliveries, messages
 from tieline.store.schema.runs import runs
 from tieline.store.sql import one_of, unindexed
@@ -40,9 +41,15 @@ class ListedRun(RunRow):
     outsider: bool | None
     followed: bool
     """A later run had the same job."""
+    item_key: str | None
+    item_title: str | None
 
 
 _later = runs.alias("later")
+_SAME_JOB = or_(
+    _later.c.cause == runs.c.cause,
+    (_later.c.item_id == runs.c.item_id) & (_later.c.review_round == runs.c.review_round),
+)
 _LISTED = Query(
     ListedRun,
     select(
@@ -55,11 +62,14 @@ _LISTED = Query(
         .scalar_subquery()
         .label("outsider"),
         select(_later.c.id)
-        .where(_later.c.agent_id == runs.c.agent_id, _later.c.id > runs.c.id, _later.c.cause == runs.c.cause)
+        .where(_later.c.agent_id == runs.c.agent_id, _later.c.id > runs.c.id, _SAME_JOB)
         .exists()
         .label("followed"),
+        items.c.key.label("item_key"),
+        items.c.title.label("item_title"),
     )
     .outerjoin_from(runs, messages, messages.c.id == runs.c.cause)
+    .outerjoin(items, items.c.id == runs.c.item_id)
     .where(one_of(runs.c.agent_id, "agents"))
     .order_by(runs.c.id.desc()),
 )
@@ -142,8 +152,8 @@ def summaries(tx: Transaction, caller: Caller, mine: dict[int, AgentRow], rows: 
             agent=agent.name,
             project=not_null(agent.project),
             state=state_of(run),
-            cause=f"m{run.cause}",
-            title=one_line(run.body or "", 100),
+            cause=run.item_key or f"m{run.cause}",
+            title=one_line(("Review: " if run.duty == "review" else "") + (run.item_title or run.body or ""), 100),
             started_at=ids.timestamp(tx, run.created_at),
             age=duration(tx.now - run.created_at),
             seconds=round((tx.now if run.lease_until else run.ended_at) - run.created_at, 1),
