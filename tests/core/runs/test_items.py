@@ -115,6 +115,7 @@ def test_two_failures_go_to_the_human_who_can_send_the_item_round_again(hub, cod
     assert worker.take() is None and facts(codex, key, "state", "holder") == ("free", None)
     assert [each["title"] for each in queue(human)].count(f"{key} has failed twice") == 1
     assert human.do("runs/retry", run=f"r{run['id']}")["queued"] == key
+    assert not [each for each in queue(human) if each["about"] == key]
     worker.end(worker.take(), "Done")
     assert facts(codex, key, "state") == ("done",)
 
@@ -135,7 +136,42 @@ def test_a_review_is_never_approved_by_exiting(hub, codex, human, worker, checke
     ]
     other = pool(hub, "other")
     human.do("board/edit", key=key, reviewer="other")
-    assert key_of(other.take()) == key
+    assert key_of(other.take()) == key and not queue(human)
+
+
+def test_a_free_task_that_runs_give_up_goes_round_only_twice_among_all_agents(hub, codex, human):
+    runners = [pool(hub, name, board=True) for name in ("ana", "ben")]
+    key = add(codex, assignee=None)
+    for runner in runners:
+        run = runner.take()
+        runner.inside(run).claim(key, release=True)
+        runner.end(run, "It is beyond me")
+    assert [each.take() for each in runners] == [None, None] and facts(codex, key, "state") == ("free",)
+    assert ["It is beyond me" in note for note in steps(codex, key, f"r{run['id']} failed")] == [True]
+    assert [each["title"] for each in queue(human)] == [f"{key} has failed twice"]
+
+
+def test_a_scheduled_wake_up_starts_a_run_that_answers_nobody_and_outlasts_a_deferral(hub, codex, human, worker):
+    codex.send_message("backend", "Deploy")
+    first = worker.take()
+    worker.inside(first).send_message("me", "Look at CI", fyi=True, wake=True, after_seconds=30)
+    worker.inside(first).send_message("me", "No hurry", fyi=True, after_seconds=20)
+    worker.end(first, "Deployed")
+    assert worker.take() is None
+    hub.advance(30)
+    worker.end(worker.take(), deferred="usage limit")
+    hub.advance(11)
+    run = worker.take()
+    assert (run["message"]["content"], run["session_key"]) == ("Look at CI", first["session_key"])
+    worker.end(run, "It is green")
+    codex.inbox()
+    codex.send_message("backend", "Unscheduled", fyi=True, wake=True)
+    assert worker.take() is None
+    codex.send_message("backend", "Nightly", fyi=True, wake=True, after_seconds=30)
+    hub.advance(30)
+    worker.end(worker.take(), "Nothing to do")
+    assert worker.take() is None and "Nothing to do" not in codex.inbox()
+    assert [each["state"] for each in human.do("runs/list")["runs"]] == ["finished", "finished", "deferred", "finished"]
 
 
 def test_a_deferral_or_a_stopped_runner_is_no_failure(hub, codex, human, worker):
@@ -173,6 +209,18 @@ def test_a_run_that_asked_keeps_its_item_until_the_answer(hub, codex, human, wor
     assert [each["content"] for each in again["item"]["exchange"]] == ["Which port?", "8080"]
     worker.end(again, "On 8080")
     assert facts(codex, key, "state") == ("done",) and worker.take() is None
+
+
+def test_an_item_goes_on_when_its_runs_question_times_out(hub, codex, worker):
+    key = add(codex)
+    run = worker.take()
+    worker.inside(run).api.do("mail/ask", to=["codex"], content="Which port?", timeout_seconds=0)
+    worker.end(run, "I have asked")
+    hub.advance(3_601)
+    again = worker.take()
+    assert again["item"]["exchange"][-1]["status"] == "timeout"
+    worker.end(again, "I chose 8080")
+    assert facts(codex, key, "state") == ("done",)
 
 
 def test_a_run_that_blocked_its_item_has_not_finished_it(codex, worker):

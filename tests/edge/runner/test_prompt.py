@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tieline.contract.board import Dependency, Item, ItemEvent
+from tieline.contract.mail import Message
 from tieline.contract.runs import Run, RunItem
 from tieline.edge.adapters.base import may_attach
 from tieline.edge.runner import prompt
@@ -40,3 +41,11 @@ def test_no_text_leaves_its_fence_or_attaches_a_file(duty):
 
     written = prompt.for_command(hostile)
     assert "@/etc/passwd" in written and "passwd" not in re.sub("(?s)````\n.*?\n````", "", written)
+
+
+@pytest.mark.parametrize("kind", ["note", "notice", "mail"])
+def test_only_what_can_be_answered_asks_for_a_reply(kind):
+    message = Message("m1", kind, "hub", "Tieline", "Look at CI", 10, "", "0s")
+    woken = Job(Run(1, "key", message, "m1", 100), "backend", None, ".", None, None, None)
+    assert ("reply(" in prompt.for_model(woken, remembers=False)) == (kind == "mail")
+    assert ("tieline reply" in prompt.for_command(woken)) == (kind == "mail")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tieline.core.board import dependencies, items, people, plans, requests, review
+from tieline.core.board import dependencies, failures, items, people, plans, requests, review
 from tieline.core.board.turns import Turns
 from tieline.core.caller import Caller
 from tieline.core.delivery import posting
@@ -29,6 +29,7 @@ def apply(
     """
     values = {name: value for name, value in changes.items() if name != "depends_on"}
     if was.failures and values.keys() & _TURN:
+        failures.withdraw(tx, was)
         values["failures"] = 0
     now = was._replace(**values)
     closes = was.status == "open" != now.status

@@ -182,7 +182,7 @@ def _destination(
     if earlier:
         to.held = earlier.state == "held"
         to.session = to.session or routing.choose(tx, to.agent.id, earlier.thread_id, never=caller.session_id)
-    # A run exists to answer something, so a note starts none, even one that wakes.
+    # A run exists to answer something, so a note starts none, even one that wakes, unless it is scheduled.
     starts = letter.kind != "note" and not to.as_note and (letter.kind != "reply" or letter.clarifies or caller.human)
     destination = Destination(
         to=to.label,

@@ -2,8 +2,8 @@
 
 Unseen mail and requests start one, and so does a request that was seen by a session which is gone. A reply starts one
 only if a human wrote it, or if it answers a question back on, or adds to, something still open. A run's own answer is
-neither, so two runners cannot keep each other going. A wake-up from the board starts one too, unless it is an item's,
-since the item itself does that. Nothing starts for a conversation that has a run under way.
+neither, so two runners cannot keep each other going. A scheduled note that wakes starts one too. So does the hub's
+wake-up, unless it is an item's, since the item itself does that. Nothing starts in a conversation with a run under way.
 """
 
 from sqlalchemy import ColumnElement, and_, bindparam, func, or_, select
@@ -66,7 +66,7 @@ _NARROWLY_MINE = unindexed(deliveries.c.agent_id) == bindparam("agent")
 _UNSEEN = and_(deliveries.c.state == "queued", or_(deliveries.c.owed == "open", _FOLLOW_UP))
 _WAKE_UP = and_(
     deliveries.c.state == "queued",
-    deliveries.c.kind == "notice",
+    or_(deliveries.c.kind == "notice", and_(deliveries.c.kind == "note", messages.c.written_at.is_not(None))),
     ~select(item_table.c.id).where(item_table.c.notice_id == deliveries.c.message_id).exists(),
 )
 _UNDER_WAY = select(runs.c.id).where(runs.c.lease_until.is_not(None), unindexed(runs.c.agent_id) == bindparam("agent"))
@@ -101,6 +101,7 @@ _WITH_THE_HUMAN = _IN_THREAD.where(deliveries.c.status == "needs_human", deliver
 _LATEST = Query(RunRow, select(runs).order_by(runs.c.id.desc()).limit(1))
 _OF_SESSION = _LATEST.where(runs.c.session_id == bindparam("session"))
 _OF_THREAD = _LATEST.where(runs.c.thread_id == bindparam("thread"), unindexed(runs.c.agent_id) == bindparam("agent"))
+_FOR_CAUSE = _LATEST.where(runs.c.agent_id == bindparam("agent"), runs.c.cause == bindparam("message"))
 _ACTIVE = Query(RunRow, _UNDER_WAY.with_only_columns(runs).order_by(runs.c.id))
 _WRITER = select(messages.c.sender_session).where(messages.c.id == bindparam("message"))
 
@@ -200,6 +201,8 @@ def followed(tx: Transaction, cause: Candidate) -> RunRow | None:
     found = tx.one(_OF_SESSION, session=session) if session else None
     if found is None and cause.thread_id:
         found = tx.one(_OF_THREAD, thread=cause.thread_id, agent=cause.agent_id)
+    if found is None and cause.repeat:
+        found = tx.one(_FOR_CAUSE, agent=cause.agent_id, message=cause.message_id)
     if found is None and cause.about:
         found = _about(tx, cause, cause.about)
     return found if found and found.agent_id == cause.agent_id and found.session_id != cause.sender_session else None

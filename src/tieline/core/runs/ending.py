@@ -189,7 +189,7 @@ def _replied(tx: Transaction, run: RunRow) -> bool:
 
 
 def _may_be_answered(subject: DeliveryRow) -> bool:
-    return subject.kind != "notice"
+    return subject.kind not in ("note", "notice")
 
 
 def _is_owed(tx: Transaction, run: RunRow, subject: DeliveryInThread, *, failed: bool) -> bool:

@@ -52,6 +52,7 @@ _OPEN_QUESTION = (
     select(deliveries.c.id)
     .where(deliveries.c.sender_id == runs.c.agent_id, deliveries.c.owed.in_(routing.OWING))
     .where(deliveries.c.sender_session == runs.c.session_id, routing.IS_A_QUESTION)
+    .where(deliveries.c.status.is_distinct_from("timeout"))
     .correlate(runs)
     .exists()
 )

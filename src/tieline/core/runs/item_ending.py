@@ -4,10 +4,9 @@ from sqlalchemy import bindparam, select
 
 from tieline.contract.board import Edit
 from tieline.contract.refusals import Refused
-from tieline.core import directory, human_queue
-from tieline.core.board import editing, events, items, turns, views
+from tieline.core import directory
+from tieline.core.board import editing, events, failures, items, turns
 from tieline.core.caller import Caller
-from tieline.core.delivery.posting import Letter
 from tieline.core.runs import item_choice, runners
 from tieline.store.query import not_null
 from tieline.store.rows import ItemEventRow, ItemRow, RunOutcome, RunRow
@@ -32,13 +31,13 @@ def stop_reason(tx: Transaction, run: RunRow) -> str | None:
 
 def finish(tx: Transaction, caller: Caller, run: RunRow, output: str) -> str | None:
     """The run exited with code 0. Returns why that is a failure all the same, if it is."""
-    item = _item(tx, run)
+    item, said = _item(tx, run), f". Its output:\n{output}" if output else "."
     if not _has(run, item):
-        return "it released its claim, and did not finish the item" if _gave_up(tx, run, item) else None
+        return f"it released its claim, and did not finish the item{said}" if _gave_up(tx, run, item) else None
     if item_choice.has_asked(tx, run):
         tx.update(runs, run.id, asked=True)
     elif run.duty == "review":
-        return "it neither approved the item nor sent it back" + (f". Its output:\n{output}" if output else ".")
+        return f"it neither approved the item nor sent it back{said}"
     elif not items.blockers(tx, [item.id]):
         return _set_done(tx, caller, item, output)
     if output:
@@ -71,16 +70,8 @@ def _fail(tx: Transaction, run: RunRow, cause: str) -> None:
     """Count a failure against the item. The second is for a person to look at."""
     item = _item(tx, run)
     item = _set_failures(tx, item, item.failures + 1, f"r{run.id} failed", cause or None)
-    if item.failures != items.MOST_FAILURES:
-        return
-    agent = directory.agent(tx, run.agent_id)
-    title = f"{'The review of ' if run.duty == 'review' else ''}{item.key} has failed twice"
-    text = (
-        f"{title} with {agent.name}@{agent.project}, and starts no more runs: {views.title(item, 200)}. Read why with "
-        f"`tieline board show {item.key}` or `tieline runs logs r{run.id}`. `tieline runs retry r{run.id}` sends it "
-        f"round again, and so does naming another {'reviewer' if run.duty == 'review' else 'assignee'}."
-    )
-    human_queue.add(tx, agent.user_id, Letter("notice", text, title=title), about=item.key)
+    if item.failures == items.MOST_FAILURES:
+        failures.tell_human(tx, directory.agent(tx, run.agent_id), item, run)
 
 
 def hold(tx: Transaction, run: RunRow) -> None:
@@ -94,6 +85,7 @@ def retry(tx: Transaction, run: RunRow) -> str:
     item = _item(tx, run)
     tx.update(runs, run.id, retried=True, lapsed=False)
     if item.failures:
+        failures.withdraw(tx, item)
         _set_failures(tx, item, 0, f"r{run.id} is retried")
     return item.key
 
@@ -171,10 +163,10 @@ def _record_branch(tx: Transaction, run: RunRow, item: ItemRow) -> ItemRow:
     return items.change(tx, item, branch=run.branch) if run.branch not in (None, item.branch) else item
 
 
-def _set_failures(tx: Transaction, item: ItemRow, failures: int, summary: str, note: str | None = None) -> ItemRow:
+def _set_failures(tx: Transaction, item: ItemRow, count: int, summary: str, note: str | None = None) -> ItemRow:
     moves = turns.Turns(tx)
     moves.watch([item])
-    item = items.change(tx, item, failures=failures, notes=item.notes + bool(note))
+    item = items.change(tx, item, failures=count, notes=item.notes + bool(note))
     items.record(tx, item, None, summary, note=note)
     moves.announce(None)
     return item

@@ -39,6 +39,8 @@ def for_command(job: Job) -> str:
     """For a program whose output is its answer."""
     if task := job.run.item:
         return _of_item(job, task, _command_advice(task), False)
+    if _is_a_wake_up(job):
+        return _written(job, "It needs no answer, and what you print is sent to nobody.", False, whole)
     advice = (
         f"What you print is sent as the answer to {job.run.answers}. To ask a question back instead, run: "
         f"tieline reply {job.run.answers} --status clarification TEXT"
@@ -50,6 +52,12 @@ def for_model(job: Job, *, remembers: bool) -> str:
     """For a coding client that has Tieline's tools. It `remembers` if it resumes its conversation."""
     if task := job.run.item:
         return _of_item(job, task, _model_advice(task), True)
+    if _is_a_wake_up(job):
+        advice = (
+            "You were started for this message, and nobody is watching. It needs no reply. Do what follows from it as "
+            "far as your user has allowed, and stop. To tell your human something, call the tieline tool notify_human."
+        )
+        return _written(job, advice, remembers, unless_it_mentions)
     advice = (
         "You were started for this message, and nobody is watching. Do what it asks as far as your user has "
         f'allowed, then call the tieline tool reply(message_id="{job.run.answers}", content=..., status=...) and stop. '
@@ -82,6 +90,10 @@ def about_review(checkout: Checkout, is_in_clone: bool) -> str:
         else "The item names no branch that this clone has. Fetch it, or look at its notes for where the work is."
     )
     return f"You are in a git worktree of your own, but the work under review is NOT checked out here. {why}"
+
+
+def _is_a_wake_up(job: Job) -> bool:
+    return job.run.message.kind in ("note", "notice")
 
 
 def _written(job: Job, advice: str, remembers: bool, body: Body) -> str:
@@ -133,7 +145,8 @@ def _model_advice(task: RunItem) -> str:
     return (
         "You were started for this item and hold its claim, and nobody is watching. Do it as far as your user has "
         f"allowed, then stop with a short account of what you did. That becomes its note, and it is {_next(task)}. "
-        "If you cannot finish it, ask your human with the tieline tool notify_human before you stop."
+        "If you cannot finish it, first call the tieline tool notify_human(title=..., options=[...]) to wait for your "
+        f'human\'s choice, or claim(key="{task.item.key}", release=true) to give it up.'
     )
 
 
