@@ -360,9 +360,10 @@ def blocking(hub, claude):
 
 @row("gate/set", "terms-")
 def setting_guardrails(hub, claude):
+    """The held message is one character too long."""
     terms = at_gate(hub)
 
     def approved_so():
-        return (terms()["state"], terms()["per_day"]) == ("approved", 5)
+        return (terms()["state"], terms()["max_chars"], terms()["held"], mail(claude)) == ("approved", 5, [], [])
 
-    return Use("/settings?tab=gate", "Approve on these terms", approved_so, {"per_day": "5"})
+    return Use("/settings?tab=gate", "Approve on these terms", approved_so, {"max_chars": "5"})

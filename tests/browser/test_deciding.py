@@ -5,11 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.test_working import forgive, press
+from tests.core.humans.test_answers import heard, needs_human
 from tests.server.console.scenes import ask, window
-
-
-def heard(agent):
-    return [each["content"] for each in agent.json.inbox()["pending"] if each["speaker"] == "human"]
 
 
 def test_the_agent_gets_what_was_typed_and_tapped(claude, page):
@@ -98,6 +95,37 @@ def test_a_message_goes_where_the_form_showed(hub, page, errors):
     press(page, "Send")
     expect(page.get_by_role("status")).to_contain_text("Choose one of your projects in the form")
     forgive(errors, "404")
+
+
+def test_a_decision_is_answered_from_its_thread_and_the_gate_shows_its_terms(hub, claude, codex, page):
+    page.goto(f"/conversations?thread={needs_human(codex, claude)}")
+    page.get_by_role("textbox", name="Message").fill("Drop it")
+    press(page, "Send")
+    expect(page.get_by_role("textbox", name="Message")).to_have_value("")
+    assert heard(claude) == ["Drop it"]
+
+    hub.online("codex", "other", "maria").send_message("@sam", "May I?")
+    hub.owner.do("gate/set", user="maria", max_chars=5, files=False)
+    page.goto("/for-you")
+    expect(page.locator(".entry")).to_contain_text(["up to 5 characters each · without files"])
+    expect(page.locator(".entry")).to_have_count(1)
+    press(page, "Approve")
+    expect(page.get_by_role("status")).to_contain_text("1 rejected by your guardrails")
+
+
+def test_a_second_tap_on_one_spot_presses_nothing(claude, page):
+    claude.notify_human("Drop it?", options=["Yes", "No"])
+    page.goto("/for-you")
+    taps = """(button, places) => {
+        let sent = 0;
+        button.form.addEventListener("submit", (event) => (sent++, event.preventDefault(), event.stopPropagation()));
+        return places.map((clientX) => {
+            button.dispatchEvent(new PointerEvent("pointerdown", { pointerType: "touch", clientX }));
+            button.dispatchEvent(new MouseEvent("click", { detail: 1, cancelable: true }));
+            return sent;
+        });
+    }"""
+    assert page.get_by_role("button", name="Yes").evaluate(taps, [0, 5, 200]) == [1, 1, 2]
 
 
 def test_dismissing_takes_the_notices_of_every_page(hub, page):

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.forms import ROWS
+from tests.browser.test_working import forgive
+from tests.server.oauth.test_oauth import Chat, register
 from tieline.server import console
 from tieline.server.console import actions
 from tieline.service import operations
@@ -20,7 +22,9 @@ WATCH = """() => {
     window.fetch = (url, options) => (options.method === "POST" && sent.push(url), real(url, options));
     onerror = onunhandledrejection = (event) => failures.push(String(event.reason ?? event));
 }"""
-REFRESH = "import(document.querySelector('script').src.replace('console.js', 'live.js')).then(live => live.refresh())"
+SENT_BY_THE_BROWSER = ("{{ root }}/sign-in", "{{ action }}", "{{ root }}/sign-out")
+"""They come before or end a sign-in, so they are no commands. The last test here tries them."""
+REFRESH = "import(document.querySelector('script').src.replace('repeats.js', 'live.js')).then(live => live.refresh())"
 
 
 def test_every_form_has_a_row_and_a_command_that_is_done_once():
@@ -28,6 +32,9 @@ def test_every_form_has_a_row_and_a_command_that_is_done_once():
     forms = re.findall(r"""call (?:ui\.)?action\(\s*"([^"]+)",\s*"([^"]+)\"""", text)
     assert len(forms) == len(re.findall(r"call (?:ui\.)?action\(", text)), "Begin a form's route and id with plain text"
     assert set(forms) <= set(ROWS)
+    assert set(re.findall(r'formaction="[^"]*/console/do/([^"]+)"', text)) <= {route for route, _ in ROWS}
+    by_hand = set(re.findall(r'<form[^>]* method="post"[^>]* action="([^"]+)"', text))
+    assert by_hand == {"{{ root }}/console/do/{{ route }}", *SENT_BY_THE_BROWSER}, "Write a form with ui.action"
     for command in actions.COMMANDS:
         operation = operations.OPERATIONS[command]
         assert operation.driver or operation.effect is Effect.WRITES_ONCE, command
@@ -115,3 +122,33 @@ def test_a_form_acts_once_and_keeps_what_was_typed(route, form_id, hub, claude, 
     if report["code"]:
         form.check_kept()
     assert page.evaluate("failures") == []
+
+
+def test_signing_in_consenting_and_signing_out_are_sent_once(hub, claude, tab, errors):
+    def double_click_then_send(name):
+        button = tab.get_by_role("button", name=name, exact=True)
+        tab.evaluate("sent = 0; onsubmit = () => (sent++, false); 0")
+        button.dblclick()
+        assert tab.evaluate("onsubmit = null; sent") == 1
+        with tab.expect_response(lambda each: each.request.method == "POST") as answer:
+            button.click()
+        return answer.value
+
+    link = hub.owner.do("console/link")["url"]
+    tab.goto("/sign-in")
+    tab.get_by_label("Sign-in link").fill(link)
+    double_click_then_send("Sign in")
+    expect(tab.locator("#app")).to_be_visible()
+
+    chat = Chat(hub, client_id=register(hub, redirect_uris=[f"{hub.url}/console/signed-in"])["client_id"])
+    tab.goto(chat.link(redirect_uri=f"{hub.url}/console/signed-in"))
+    tab.get_by_label("Agent's name").fill("chat")
+    assert "code=" in double_click_then_send("Allow").headers["location"]
+    tab.wait_for_url("**/console/signed-in?*")
+
+    tab.goto("/settings")
+    double_click_then_send("Sign out")
+    tab.get_by_label("Sign-in link").fill(link)
+    double_click_then_send("Sign in")
+    expect(tab.get_by_role("alert")).to_contain_text("has been used")
+    forgive(errors, "401")

@@ -171,6 +171,10 @@ def test_a_person_answers_an_agents_question(workspace):
     workspace.run("answer", notice.id, "--dismiss")
     [answer] = backend.wait(DEADLINE).messages
     assert answer.speaker == "human" and "Keep it" in answer.content
+    assert 'already answered: "Keep it"' in workspace.run("answer", question.id, "1", code=1).stderr
+    workspace.run("answer", question.id, "--correct", "1")
+    [correction] = backend.wait(DEADLINE).messages
+    assert correction.content.startswith("Correction.") and correction.content.endswith("Yes")
     assert not {question.id, notice.id} & {entry["id"] for entry in workspace.json("questions")["questions"]}
 
 

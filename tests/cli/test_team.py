@@ -55,6 +55,8 @@ def test_a_person_works_their_gate(hub, sam, claude):
     assert "pending" in listed and "knock" in listed and "\x1b" not in listed
 
     sam.run("gate", "set", "maria", code=2)
+    outsider.send_message("@sam", "long " * 200)
+    sam.run("gate", "set", "maria", "--max-chars", "500")
     terms = sam.json("gate", "set", "@maria", "--agent", "claude", "--per-day", "9", "--no-files", "--wake")
     assert [terms[name] for name in ("agent", "per_day", "files", "wake", "review")] == [
         "claude@app",
@@ -63,7 +65,7 @@ def test_a_person_works_their_gate(hub, sam, claude):
         True,
         False,
     ]
-    assert "Delivered 1 held message" in sam.run("gate", "approve", "maria").stdout
+    assert "Delivered 1 held message.\nYour guardrails rejected 1 held" in sam.run("gate", "approve", "maria").stdout
     assert "knock" in claude.inbox()
     sam.run("gate", "block", "maria")
     assert outsider.send_message("@sam", "again").refused

@@ -106,6 +106,8 @@ def set_terms(user: str, as_json: bool, **guardrails: object) -> None:
 def _say_released(terms: common.Json) -> None:
     if terms["released"]:
         common.echo(f"Delivered {plural(terms['released'], 'held message')}.")
+    if terms.get("rejected"):
+        common.echo(f"Your guardrails rejected {plural(terms['rejected'], 'held message')}.")
 
 
 def _say_shared(terms: common.Json) -> None:

@@ -68,6 +68,8 @@ def test_an_option_is_taken_letter_for_letter_and_a_remark_goes_with_it(claude, 
     human.do("human/answer", id=other, text="Orders")
     assert heard(claude) == ["Orders\n\nQuote it", "Orders"]
     assert item(claude, key)["answer"] == "Orders\n\nQuote it"
+    with pytest.raises(Refused, match=r'"Orders\. Quote it"'):
+        human.do("human/answer", id=key, text="orders")
 
 
 def test_a_reason_goes_with_declining(claude, human):

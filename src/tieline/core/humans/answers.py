@@ -1,6 +1,7 @@
 """A person's answers. An entry takes one, however it is given; after that, only a correction that says it is one."""
 
 import json
+import re
 from dataclasses import replace
 
 from sqlalchemy import bindparam, select
@@ -87,10 +88,15 @@ def outcome(tx: Transaction, caller: Caller, entry: Entry) -> str | None:
     if item := _item(tx, caller, entry):
         if item.question_id != entry.id:
             return f"has been asked again, as m{item.question_id}"
-        return f"is already answered: {quoted(item.answer, 300)}" if item.answer else f"is already {item.status}"
+        return _answered(item.answer) if item.answer else f"is already {item.status}"
     if said := tx.value(_LAST_WORD, agent=caller.agent.id, entry=entry.id):
-        return f"is already answered: {quoted(said, 300)}"
+        return _answered(said)
     return "was taken back" if entry.cancelled else "is already closed, with no answer"
+
+
+def _answered(said: str) -> str:
+    # On one line, an option would run into the remark that went with it.
+    return "is already answered: " + quoted(re.sub(r"(?<=\w)\n\n", ". ", said), 300)
 
 
 def may_correct(tx: Transaction, caller: Caller, entry: Entry) -> bool:

@@ -3,8 +3,8 @@
 To add a form: write it with `ui.action` (parts.html), list its command in `COMMANDS`, word its result in reports.py,
 and give it a row in tests/browser/forms.py. It then keeps three rules.
 
-**It happens once, on the state that the person saw.** forms.js ignores a double click's second half, and repeats the
-idempotency key while an attempt's fate is unknown, so the command's operation must be `WRITES_ONCE`. If the rule does
+**It happens once, on the state that the person saw.** repeats.js ignores a double click's second half. forms.js repeats
+the idempotency key while an attempt's fate is unknown, so the operation must be `WRITES_ONCE`. If the rule does
 not itself refuse a stale tab, give `ui.action` the facts that the page showed, as in `seen={"status": item.status}`,
 and name in facts.py a function that reads them again. They are compared in the command's own transaction. A difference
 is refused as `stale_version` and told, and the form then catches up. With `changes_only=true` a form sends only the

@@ -56,6 +56,19 @@ def gate_terms(connection: Connection) -> dict[str, Any]:
     return {name: getattr(connection, name) for name in names} | {"held": [each.id for each in connection.held]}
 
 
+def guardrails(connection: Connection) -> str:
+    """The terms that approving would put in force, in words."""
+    terms = [
+        f"Messages go to {connection.agent or 'you'}",
+        connection.per_day and f"at most {connection.per_day:,} a day",
+        connection.max_chars and f"up to {plural(connection.max_chars, 'character')} each",
+        "with files" if connection.files else "without files",
+        "may wake or start an agent" if connection.wake else "wake nobody",
+        connection.review and "each after your review",
+    ]
+    return " · ".join(each for each in terms if each)
+
+
 def _bare(name: str) -> str:
     """`claude` for `sara's claude@api`."""
     return name.lstrip("@").partition("@")[0].rpartition(" ")[2]
@@ -64,6 +77,7 @@ def _bare(name: str) -> str:
 FILTERS: dict[str, Any] = {
     "ago": ago,
     "gate_terms": gate_terms,
+    "guardrails": guardrails,
     "hidden_runs": hidden_runs,
     "initials": initials,
     "markdown": markdown.render,

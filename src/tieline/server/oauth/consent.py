@@ -15,7 +15,7 @@ from tieline.core import ids
 from tieline.core.accounts import oauth_clients, oauth_grants
 from tieline.core.accounts.oauth_clients import Client, OAuthError
 from tieline.core.accounts.oauth_grants import Authorization
-from tieline.server.console import access, pages
+from tieline.server.console import access, pages, refusals
 from tieline.server.console.access import Visitor
 from tieline.server.http.exchange import exchange_of, parse
 from tieline.server.oauth import discovery, parameters
@@ -37,7 +37,7 @@ async def decide(hub: Hub, request: Request) -> Response:
     except Refused as refusal:
         if refusal.code == "unauthorized":
             return pages.ask_to_sign_in(request)
-        return pages.notice(request, "Nothing was connected", refusal.message, refusal.status)
+        return pages.notice(request, "Nothing was connected", refusals.for_person(refusal), refusal.status)
     return await _handle(hub, request, who, form)
 
 
@@ -126,7 +126,7 @@ async def _page(
         projects=[each.name for each in profile.projects],
         project=form.get("project", ""),
         agent=form.get("agent", _suggested_name(asked.client, local)),
-        problem=problem.message if problem else None,
+        problem=refusals.for_person(problem) if problem else None,
     )
 
 

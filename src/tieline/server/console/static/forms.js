@@ -100,19 +100,9 @@ document.addEventListener("submit", (event) => {
   submit(form, event.submitter);
 });
 
-// By the second click of a double click, or a held key's repeat, the button may be another or do the opposite.
-function ignore(event) {
-  event.preventDefault();
-  event.stopPropagation();
-}
-addEventListener("click", (event) => event.detail > 1 && event.target.closest("button, .button, a") && ignore(event), true);
-
-document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (key !== "Enter") return;
-  const sends = (event.ctrlKey || event.metaKey) && target.matches("textarea");
-  if (event.repeat && (sends || target.matches("button, input"))) ignore(event);
-  else if (sends) target.form.requestSubmit(target.form.querySelector("[data-default]"));
+document.addEventListener("keydown", ({ key, target, ctrlKey, metaKey }) => {
+  const sends = key === "Enter" && (ctrlKey || metaKey) && target.matches("textarea");
+  if (sends) target.form.requestSubmit(target.form.querySelector("[data-default]"));
 });
 
 document.addEventListener("click", ({ target }) => {
