@@ -146,6 +146,11 @@ def test_she_can_review_each_message(claude, hers, maria, connected):
     maria.do("human/answer", id=second["id"], text="reject")
     assert contents(hers) == ["good"]
     assert f"{bad.id} to @maria was not accepted" in claude.lists().news
+    for text in ("third", "fourth"):
+        claude.send_message("@maria", text)
+    assert maria.do("gate/set", user="sam", review=True, approve=True)["released"] == 0
+    assert maria.do("gate/approve", user="sam")["released"] == 2
+    assert maria.do("human/questions")["total"] == 0
 
 
 @needs.sqlite_only

@@ -38,8 +38,11 @@ def connection_with(tx: Transaction, caller: Caller, user: str) -> Connection | 
 
 def approve(tx: Transaction, caller: Caller, command: ApproveGate) -> Connection:
     me, peer = caller.agent.user_id, _peer(tx, caller, command.user)
+    before = admission.connection(tx, me, peer.id)
     terms = admission.set_state(tx, me, peer.id, "approved")
     audit.record(tx, me, "gate.approve", me, f"@{peer.name}")
+    if before and before.state == "approved":  # What is held then waits for review, and this approves all of it.
+        return _shown(tx, terms, admission.release(tx, terms, admission.crossing(tx, me, peer.id)))
     return _let_in(tx, terms)
 
 
@@ -92,7 +95,7 @@ def set_terms(tx: Transaction, caller: Caller, command: SetGate) -> Connection:
     audit.record(
         tx, me, "gate.set", me, f"@{peer.name}: " + ", ".join(f"{name}={each}" for name, each in given.items())
     )
-    if command.approve:
+    if command.approve and terms.state != "approved":
         return approve(tx, caller, ApproveGate(command.user))
     terms = admission.known_connection(tx, me, peer.id)
     return _let_in(tx, terms) if terms.state == "approved" else _shown(tx, terms)
