@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from tests.server.console.visitors import Visitor
 from tests.support import approvals
-from tests.support.runners import StandIn, ask
+from tests.support.runners import StandIn, ask, listed
 
 ROWS = {}
 AGENTS = "/settings?tab=agents"
@@ -137,34 +137,30 @@ def running(hub, claude):
     return runner, runner.take()
 
 
-def listed(hub, kind):
-    return hub.owner.do("runs/list")[kind][0]
-
-
 @row("runs/stop", "stop-")
 def stopping_a_run(hub, claude):
     running(hub, claude)
-    return Use("/runs", "Stop r1", lambda: listed(hub, "runs")["state"] == "stopping")
+    return Use("/runs", "Stop r1", lambda: listed(hub)[0]["state"] == "stopping")
 
 
 @row("runs/retry", "retry-")
 def retrying(hub, claude):
     runner, run = running(hub, claude)
     runner.end(run, error="It broke.")
-    return Use("/runs", "Retry r1", lambda: listed(hub, "runs")["retried"])
+    return Use("/runs", "Retry r1", lambda: listed(hub)[0]["retried"])
 
 
 @row("runs/retry", "resume-")
 def resuming_a_runner(hub, claude):
     runner, run = running(hub, claude)
     runner.api.do("runs/end", run=run["id"], deferred="Usage limit", retry_after_seconds=3_000)
-    return Use("/runs", "Resume rn1", lambda: listed(hub, "runners")["state"] == "idle")
+    return Use("/runs", "Resume rn1", lambda: listed(hub, "runners")[0]["state"] == "idle")
 
 
 @row("runs/end_runner", "end-")
 def ending_a_runner(hub, claude):
     running(hub, claude)
-    return Use("/runs", "End rn1", lambda: listed(hub, "runners")["state"] == "ending")
+    return Use("/runs", "End rn1", lambda: listed(hub, "runners")[0]["state"] == "ending")
 
 
 # Board

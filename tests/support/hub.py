@@ -87,6 +87,10 @@ class RunningHub:
 
         eventually(lambda: self.on_loop(counted()) == count)
 
+    def listening(self, topic):
+        """Block until a long poll listens for a signal."""
+        eventually(lambda: topic in self.service.signals._listening)
+
     def token(self, agent=None, project="app", user="sam"):
         key = (agent, project, user)
         if key not in self._tokens:

@@ -7,9 +7,13 @@ import threading
 
 import psutil
 import pytest
+from sqlalchemy import bindparam, update
 
 from tests.support.callers import Api
 from tests.support.workspace import Workspace, until
+from tieline.core import ids
+from tieline.core.runs import runners
+from tieline.store.schema.runs import runners as table
 
 PRELUDE = """\
 import os, pathlib, subprocess, sys, time
@@ -27,6 +31,7 @@ def wait_for(name):
 """
 
 _numbers = itertools.count(1)
+_LIVE = update(table).where(table.c.process == bindparam("of_process")).values(live_until=bindparam("until"))
 
 
 def presence(observer, name="backend"):
@@ -42,6 +47,15 @@ def ask(asker, content=None, *, wait=60, **fields):
 
 def outcome(asked):
     return asked["status"], asked["answer"] and asked["answer"]["content"]
+
+
+def listed(hub, kind="runs"):
+    return hub.owner.do("runs/list")[kind]
+
+
+def told(hub):
+    """The entries in sam's queue."""
+    return hub.owner.do("human/questions")["questions"]
 
 
 def is_gone(pid):
@@ -101,6 +115,22 @@ class StandIn:
 
     def keep(self, run):
         return self.api.do("runs/keep", run=run["id"], timeout_seconds=0)["stop"]
+
+    def report(self, run, output, offset=0, **fields):
+        self.api.do("runs/report", run=run["id"], offset=offset, output=output, **fields)
+
+    def stay(self, seconds):
+        """Time passes while it polls on, which would take a call for every 25 seconds."""
+
+        def live_for(more):
+            def job(tx):
+                tx.run(_LIVE, of_process=ids.short_key(self.id), until=tx.now + more + runners.GRACE_SECONDS)
+
+            self.hub.on_loop(self.hub.service.database.write(job))
+
+        live_for(seconds + 600)
+        self.hub.advance(seconds)
+        live_for(0)
 
     def inside(self, run):
         """The agent, in the run's session."""

@@ -22,7 +22,7 @@ from tieline.contract.run_control import (
     RunSummary,
     StopRun,
 )
-from tieline.contract.text import duration, for_terminal, one_line
+from tieline.contract.text import for_terminal, one_line
 
 R = TypeVar("R")
 
@@ -92,9 +92,9 @@ def _runner_cells(runner: RunnerSummary) -> tuple[str | None, ...]:
 
 
 def _run_cells(run: RunSummary) -> tuple[str | None, ...]:
-    state = run.state + (", calls refused" if run.refused else "")
+    state = run_words.state(run) + (", calls refused" if run.refused else "")
     cost = run_words.dollars(run.usage.cost)
-    return state, f"{run.age} ago", duration(run.seconds), cost, run.branch, one_line(_cause(run), 60)
+    return state, f"{run.age} ago", run_words.time_taken(run), cost, run.branch, one_line(_cause(run), 60)
 
 
 def _cause(run: RunSummary) -> str:
@@ -151,7 +151,8 @@ def _described(run: RunSummary) -> str:
         "Tokens": run_words.tokens(run.usage),
         "Cost": run_words.dollars(run.usage.cost),
     }
-    lines = [f"{run.id} of {run.agent}: {run.state} after {duration(run.seconds)}. It started {run.age} ago."]
+    stands = f"{run_words.state(run)} after {run_words.time_taken(run)}"
+    lines = [f"{run.id} of {run.agent}: {stands}. It started {run.age} ago."]
     lines += [f"{name}: {value}" for name, value in facts.items() if value]
     return "\n".join(lines + [f"Refused: {each}" for each in run.refused])
 

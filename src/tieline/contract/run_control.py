@@ -58,6 +58,8 @@ class RunSummary:
     refused: list[str] = field(default_factory=list)
     retried: bool = False
     """Its job has been queued or run again."""
+    needs_approval: bool = False
+    """It is running, and waits at a permission prompt."""
 
 
 @dataclass

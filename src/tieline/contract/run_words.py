@@ -2,7 +2,6 @@
 
 from tieline.contract.run_control import Retried, RunnerSummary, RunSummary
 from tieline.contract.runs import Usage
-from tieline.contract.text import duration
 
 
 def dollars(cost: float | None) -> str | None:
@@ -16,8 +15,15 @@ def tokens(usage: Usage) -> str | None:
     return ", ".join(f"{count:,} {way}" for count, way in counts if count is not None) or None
 
 
+def state(run: RunSummary) -> str:
+    return "needs approval" if run.needs_approval else run.state
+
+
 def time_taken(run: RunSummary) -> str:
-    return duration(run.seconds)
+    """`45s`, `12m 5s`, `1h 59m`."""
+    minutes, seconds = divmod(max(0, int(run.seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes}m" if hours else f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
 
 
 def stopped(run: RunSummary) -> str:

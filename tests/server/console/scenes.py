@@ -1,5 +1,6 @@
 """Hubs with something to look at."""
 
+from tests.support.runners import StandIn
 from tieline.contract import wire
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'><b id=planted>&amp;"
@@ -89,6 +90,28 @@ def plan(hub, size):
     agents[1].do("board/claim", key=keys[1])
     agents[1].do("board/edit", key=keys[1], status="done")
     return keys
+
+
+def runs_of_every_kind(hub, text=LONG_WORD):
+    """Runners and runs in most states, with `text` in all that they report. The last run, r7, is under way."""
+    usage = {"input_tokens": 1_204_311, "output_tokens": 18_220, "cost": 1.2345}
+    endings = {
+        "docs": [{"output": "Done", "usage": usage}, *[{"error": f"it exited with code 1.\n{text}"}] * 3],
+        "a-very-long-agent-name-that-goes-on-and-on-and-on": [{"deferred": text, "retry_after_seconds": 600}],
+        "tests": [{"output": "Done", "refused": [f"Bash: {text}", "Write: .env"], "usage": usage}],
+        "builder": [None],
+    }
+    for name, ends in endings.items():
+        runner = StandIn(hub, name, options={"label": text[:60], "daily_cost": 40, "background": True})
+        runner.api.headers[wire.MACHINE] = "laptop"
+        for number, end in enumerate(ends):
+            runner.poll()
+            ask(window(hub, f"lead-{number}", session=name), name, f"Count the orders. {text}")
+            run = runner.take()
+            runner.report(run, f"Reading orders.py\n{text}\n", branch=f"tieline-runs/{name}/{text}", usage=usage)
+            if end:
+                runner.end(run, **end)
+    return runner, run
 
 
 def markup_everywhere(hub):

@@ -1,6 +1,6 @@
 """How a run ends: whoever waits on it gets an answer or a reason, and its session stops counting as live."""
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, delete, select, update
 
 from tieline.contract.limits import DAY
 from tieline.contract.mail import Reply
@@ -56,6 +56,7 @@ _DEFERRED_BEFORE = select(table.c.id).where(
     table.c.subject == bindparam("subject"),
     table.c.outcome == "deferred",
 )
+_SEEN = update(deliveries).where(deliveries.c.id == bindparam("delivery")).values(**offers.SEEN)
 _DROP = delete(table).where(one_of(table.c.id, "ids"))
 _HAS_A_REQUEST = (
     select(deliveries.c.id)
@@ -170,7 +171,7 @@ def queue_again(tx: Transaction, run: RunRow, subject: DeliveryInThread) -> None
 def drop(tx: Transaction, run: RunRow, reason: str) -> None:
     """Give up the job of a deferred run."""
     if (cause := choice.copy_of(tx, run.agent_id, run.cause)) and cause.state == "queued":
-        tx.update(deliveries, cause.id, **offers.SEEN)
+        tx.run(_SEEN, delivery=cause.id)
     _fail(tx, run, f"{reason}.")
     tx.update(table, run.id, outcome="stopped", reason=reason)
 

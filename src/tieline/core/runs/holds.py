@@ -73,7 +73,7 @@ def after_run(tx: Transaction, run: RunRow, outcome: RunOutcome, reason: str, wa
             FIRST_PAUSE * 2 ** min(failures - FAILURES, 10) if runner.hold == "failures" else FIRST_PAUSE, LONGEST_PAUSE
         )
         why = f"{failures} runs in a row failed, the last (r{run.id}) because {one_line(reason, 300).rstrip('.')}"
-        _hold(tx, runner, "failures", why, seconds, tell=runner.hold != "failures" or not runner.notice_id)
+        _hold(tx, runner, "failures", why, seconds)
     elif not is_holding(tx, check_cost(tx, runner)) and runner.hold:
         runners.change(tx, runners.withdraw_notice(tx, runner), hold=None, hold_reason=None, retry_at=None)
         deferring.restart_clocks(tx, runner.agent_id)
@@ -83,16 +83,20 @@ def _back_off(tx: Transaction, runner: RunnerRow, reason: str, wait: float | Non
     seconds = min(FIRST_BACKOFF * 2 ** min(runner.failures - 1, 10), LONGEST_BACKOFF)
     if wait:
         seconds = max(seconds, min(wait, LONGEST_NAMED_WAIT))
-    lasting = runner.failures >= FAILURES or seconds >= LONGEST_BACKOFF
-    _hold(tx, runner, "deferral", reason, seconds, tell=lasting and not runner.notice_id)
+    _hold(tx, runner, "deferral", reason, seconds)
 
 
-def _hold(tx: Transaction, runner: RunnerRow, kind: str, reason: str, seconds: float, *, tell: bool) -> RunnerRow:
-    runner = runners.change(tx, runner, hold=kind, hold_reason=reason, retry_at=tx.now + seconds)
-    if tell:
-        text = f"Its work stays queued. Reason: {reason}. {explained(tx, runner)}"
-        runner = runners.tell_human(tx, runner, "is paused", text)
-    return runner
+def _hold(tx: Transaction, runner: RunnerRow, kind: str, reason: str, seconds: float) -> RunnerRow:
+    return tell_of_pause(tx, runners.change(tx, runner, hold=kind, hold_reason=reason, retry_at=tx.now + seconds))
+
+
+def tell_of_pause(tx: Transaction, runner: RunnerRow) -> RunnerRow:
+    """Of a runner that is holding. Its human is told once, and again only if it has been away since."""
+    is_short = not_null(runner.retry_at) < tx.now + LONGEST_BACKOFF
+    if runner.notice_id or (runner.hold == "deferral" and runner.failures < FAILURES and is_short):
+        return runner
+    text = f"Its work stays queued. Reason: {runner.hold_reason}. {explained(tx, runner)}"
+    return runners.tell_human(tx, runner, "is paused", text)
 
 
 def recent_costs(tx: Transaction, agent_ids: list[int]) -> list[Cost]:
@@ -115,9 +119,11 @@ def check_cost(tx: Transaction, runner: RunnerRow) -> RunnerRow:
         if round(left, 6) >= runner.daily_cost:
             left, until = left - each.cost, each.created_at + DAY
     if until is None:
-        return runner
+        return runners.withdraw_notice(tx, runner) if runner.hold == "cost" else runner
+    if runner.hold != "cost":
+        runner = runners.withdraw_notice(tx, runner)
     why = f"its runs have cost ${spent:,.2f} in 24 hours, and --daily-cost is ${runner.daily_cost:,.2f}"
-    return _hold(tx, runner, "cost", why, until - tx.now, tell=runner.hold != "cost" or not runner.notice_id)
+    return _hold(tx, runner, "cost", why, until - tx.now)
 
 
 def resume(tx: Transaction, runner: RunnerRow) -> None:

@@ -23,7 +23,7 @@ from tieline.core.caller import Caller
 from tieline.core.runs import holds, output, runners
 from tieline.store.query import Query, not_null
 from tieline.store.rows import AgentRow, RunnerRow, RunRow
-from tieline.store.schema.accounts import agents, members
+from tieline.store.schema.accounts import agents, members, sessions
 from tieline.store.schema.board import items
 from tieline.store.schema.mail import deliveries, messages
 from tieline.store.schema.runs import runs
@@ -41,6 +41,7 @@ class ListedRun(RunRow):
     outsider: bool | None
     followed: bool
     """A later run had the same job."""
+    prompted_at: float | None
     item_key: str | None
     item_title: str | None
 
@@ -65,6 +66,7 @@ _LISTED = Query(
         .where(_later.c.agent_id == runs.c.agent_id, _later.c.id > runs.c.id, _SAME_JOB)
         .exists()
         .label("followed"),
+        select(sessions.c.prompted_at).where(sessions.c.id == runs.c.session_id).scalar_subquery().label("prompted_at"),
         items.c.key.label("item_key"),
         items.c.title.label("item_title"),
     )
@@ -165,6 +167,7 @@ def summaries(tx: Transaction, caller: Caller, mine: dict[int, AgentRow], rows: 
             reason=run.stop if run.lease_until else run.reason,
             refused=json.loads(run.refused or "[]"),
             retried=bool(run.retried or run.followed),
+            needs_approval=state_of(run) == "running" and bool(run.prompted_at),
         )
 
     return list(map(summary, rows))

@@ -23,6 +23,7 @@ def take(
         return Taken(end=_ENDED)
     runner = holds.check_cost(tx, runner)
     if holds.is_holding(tx, runner):
+        holds.tell_of_pause(tx, runner)
         leases.stay_available(tx, caller)
         why = f"Nothing starts: {runner.hold_reason}. `tieline runs retry {runners.name(runner)}` tries at once."
         return Taken(held_up=why) if last else LookAgain((runner.retry_at or 0) - tx.now)

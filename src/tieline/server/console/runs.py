@@ -1,5 +1,6 @@
 """The Runs page: the person's runners and runs, or one run with its output."""
 
+import re
 from typing import Any
 
 from fastapi import Response
@@ -12,6 +13,7 @@ from tieline.store.transaction import Transaction
 
 RUNS = 50
 OUTPUT_CHARS = 40_000
+_BLOCK_CHARS = 2_000
 
 
 async def runs(shell: Shell) -> Response:
@@ -33,12 +35,22 @@ async def _one(shell: Shell) -> Response:
     def look(tx: Transaction, caller: Caller) -> dict[str, Any]:
         mine = listing.owned(tx, caller)
         run = listing.need(tx, mine, wanted)
-        seen: dict[str, Any] = {"run": listing.summaries(tx, caller, mine, [run])[0], "text": ""}
+        seen: dict[str, Any] = {"run": listing.summaries(tx, caller, mine, [run])[0], "blocks": []}
         if log := output.log_of(tx, run.id):
             first = max(0, log.length - OUTPUT_CHARS) if start is None else start
-            seen["text"], cursor = output.read(tx, log, first, OUTPUT_CHARS)
+            text, cursor = output.read(tx, log, first, OUTPUT_CHARS)
+            seen["blocks"] = _blocks(text, first)
             seen["earlier"] = first and output.step_back(tx, log, first, OUTPUT_CHARS) + 1
             seen["later"] = cursor < log.length and cursor + 1
         return seen
 
     return await shell.render("runs_one.html", **await shell.read(look), words=run_words, kept_days=output.KEPT_DAYS)
+
+
+def _blocks(text: str, position: int) -> list[tuple[int, str]]:
+    """Whole lines, numbered by their place in the output, so that they stay put while earlier ones leave the page."""
+    blocks: dict[int, list[str]] = {}
+    for line in re.findall(".*\n|.+", text):
+        blocks.setdefault(position // _BLOCK_CHARS, []).append(line)
+        position += len(line)
+    return [(number, "".join(lines)) for number, lines in blocks.items()]
