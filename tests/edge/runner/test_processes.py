@@ -8,6 +8,7 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from tests.support import needs
@@ -178,6 +179,35 @@ def test_a_killed_runner_leaves_no_process_and_its_asker_gets_error(hub, codex, 
     assert presence(codex) == "offline"
 
 
+@needs.linux
+@needs.sqlite_only
+def test_a_killed_supervisor_leaves_no_process_and_no_command_outlives_both(hub, codex, machine):
+    script = """
+        ignoring = "import signal, time; signal.signal(15, signal.SIG_IGN); print(flush=True); time.sleep(600)"
+        if "child" in sys.stdin.read():
+            child = subprocess.Popen([sys.executable, "-c", ignoring], stdout=subprocess.PIPE)
+            child.stdout.readline()
+            mark("pids", f"{os.getppid()} {os.getpid()} {child.pid}")
+        else:
+            mark("alone", f"{os.getppid()} {os.getpid()}")
+        time.sleep(600)
+    """
+    runner = machine.runner(hub, script)
+    asking = later(ask, codex, "Start a child")
+    pids = family(machine)
+    psutil.Process(pids[0]).kill()
+    status, text = outcome(asking.result())
+    assert status == "error" and "watched over it ended" in text
+    until(lambda: all(map(is_gone, pids)))
+
+    ask(codex, "Work", wait=0)
+    supervisor, command = map(int, machine.marked("alone").split())
+    runner.send_signal(signal.SIGSTOP)
+    psutil.Process(supervisor).kill()
+    runner.kill()
+    until(lambda: is_gone(command))
+
+
 @needs.posix
 def test_unsending_a_request_ends_its_run(hub, codex, machine):
     runner = machine.runner(hub, FAMILY)
@@ -279,7 +309,7 @@ def test_on_the_local_hub_a_runner_needs_only_a_name(workspace):
     ("arguments", "code", "advice"),
     [
         ([], 2, "--client NAME, or a command"),
-        (["--client", "zed"], 2, "claude or codex"),
+        (["--client", "zed"], 2, "claude, codex"),
         (["--client", "claude", "--", "echo"], 2, "not both"),
         (["--agent", "backend", "--", "echo hello"], 1, "No shell is used"),
         (["--time-limit", "0", "--", "echo"], 2, "more than 0"),

@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from tieline.edge.runner.process_tree import ProcessTree
+
 _OUT_OF_REACH_OF_CTRL_C = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 Listener = Callable[[str, bytes], None]
@@ -81,21 +83,26 @@ class Launcher:
             with suppress(OSError):
                 supervisor.stdin.write(json.dumps(order).encode() + b"\n")
                 supervisor.stdin.flush()
-        report = b""
+        report, tree, leader = b"", ProcessTree(), None
         try:
             with supervisor.stdout:
                 for line in supervisor.stdout:
                     if line.startswith(b"{"):
                         report = line
                     elif listen and line.endswith(b"\n"):
-                        stream, piece = json.loads(line)
-                        listen(stream, piece.encode("latin-1"))
+                        match json.loads(line):
+                            case ["pids", pids]:
+                                leader = leader or pids[0]
+                                tree.add(pids)
+                            case [stream, piece]:
+                                listen(stream, piece.encode("latin-1"))
         finally:
             self._close_input()
             code = supervisor.wait()
         try:
             return Exit(**json.loads(report))
         except ValueError:
+            tree.end(leader)
             return Exit("stopped", stderr=f"The process that watched over it ended with code {code}.")
 
     def stop(self, reason: str) -> None:

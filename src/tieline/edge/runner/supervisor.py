@@ -2,12 +2,12 @@
 
 It reads a line of JSON (`argv`, `prompt`, `seconds`) and starts the command. When the command exits, its time is up or
 this process's standard input closes, it ends all that is left of the run and prints a `process.Exit` as JSON.
-With `live` in the order, it first prints each piece of output as it comes, as a line `["stdout", BYTES AS LATIN-1]`.
+With `live` in the order, it first prints each piece of output as it comes, as a line `["stdout", BYTES AS LATIN-1]`,
+and the run's processes as `["pids", PIDS]`, so that the runner can end them if this process is killed.
 With `cancellable`, the command's input stays open until it is to end, and it has some seconds to do so by itself.
 """
 
 import codecs
-import ctypes
 import json
 import os
 import signal
@@ -18,18 +18,14 @@ import time
 from contextlib import suppress
 from typing import IO, Any
 
-import psutil
-
 from tieline.contract.text import decode_text
-from tieline.edge import hub_process
+from tieline.edge.runner.process_tree import GRACE_SECONDS, ProcessTree, end_with_parent
 
-GRACE_SECONDS = 3
 _SCAN_SECONDS = 2
 _LONGEST_STEP = 10
 """No more of a pause counts towards the time limit. On Windows the monotonic clock goes on through sleep."""
 _HEAD_BYTES = 256 * 1024
 _TAIL_BYTES = 2 * 1024 * 1024
-_PR_SET_CHILD_SUBREAPER = 36
 _printing = threading.Lock()
 
 
@@ -70,66 +66,24 @@ class Capture(threading.Thread):
             return data.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
 
 
-class ProcessTree:
-    """The run's processes.
-
-    Linux hands orphans to this process, and on Windows they stay in its job. Elsewhere one that has left both its
-    parent and the process group is known only if a scan saw it before.
-    """
-
-    def __init__(self) -> None:
-        self._known: set[psutil.Process] = set()
-        if sys.platform == "linux":
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
-        elif sys.platform == "win32":
-            from tieline.edge.runner import windows_job
-
-            windows_job.enter()
-
-    def scan(self) -> list[psutil.Process]:
-        self._known = set(filter(_is_alive, self._known | set(psutil.Process().children(recursive=True))))
-        return list(self._known)
-
-    def end(self, leader: int) -> None:
-        """Ask each to stop, then kill those that have not, and any that they start meanwhile.
-
-        A local hub that one of them has started is left running, since it serves every window.
-        """
-        hub = hub_process.identify(None, answers=False)
-        for force in (False, True):
-            deadline, told = time.monotonic() + GRACE_SECONDS, set[psutil.Process]()
-            while (living := [each for each in self.scan() if each.pid != hub]) and time.monotonic() < deadline:
-                for process in set(living) - told:
-                    with suppress(psutil.Error):
-                        process.kill() if force else process.terminate()
-                told.update(living)
-                time.sleep(0.02)
-        if sys.platform not in ("win32", "linux"):
-            with suppress(OSError):
-                os.killpg(leader, signal.SIGKILL)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    except psutil.Error:
-        return False
-
-
 def supervise(
     argv: list[str], prompt: str, seconds: float, live: bool = False, cancellable: bool = False
 ) -> dict[str, Any]:
-    over, tree = threading.Event(), ProcessTree()
+    over, tree = threading.Event(), ProcessTree.below_this_process()
     signalled: list[int] = []
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: signalled.append(number))
     pipe = subprocess.PIPE
     try:
-        child = subprocess.Popen(argv, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        child = subprocess.Popen(
+            argv, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True, preexec_fn=end_with_parent()
+        )
     except (OSError, ValueError) as error:
         return {"ended": "unstarted", "stderr": getattr(error, "strerror", None) or str(error)}
     assert child.stdin and child.stdout and child.stderr
+    if live:
+        _tell(["pids", [child.pid]])
     stdout, stderr = (
         Capture(child.stdout, "stdout" if live else None),
         Capture(child.stderr, "stderr" if live else None),
@@ -144,13 +98,15 @@ def supervise(
     reaping = threading.Thread(target=end_after, args=(_reap, child), daemon=True)
     reaping.start()
     threading.Thread(target=end_after, args=(os.read, 0, 1), daemon=True).start()
-    now, scan_at = time.monotonic(), 0.0
+    now, scan_at, told = time.monotonic(), 0.0, {child.pid}
     while seconds > 0 and not over.wait(0.1) and not signalled:
         before, now = now, time.monotonic()
         seconds -= min(now - before, _LONGEST_STEP)
         if now > scan_at:
-            tree.scan()
-            scan_at = time.monotonic() + _SCAN_SECONDS
+            pids = {each.pid for each in tree.scan()}
+            if live and pids - told:
+                _tell(["pids", sorted(pids - told)])
+            told, scan_at = pids, time.monotonic() + _SCAN_SECONDS
 
     code = child.returncode
     ended = "exited" if code is not None else "stopped" if over.is_set() or signalled else "timeout"
@@ -158,7 +114,7 @@ def supervise(
         tree.scan()
         cancelled.set()
         reaping.join(GRACE_SECONDS)
-    tree.end(child.pid)
+    tree.end(None if sys.platform == "linux" else child.pid)
     return {"ended": ended, "code": code, "stdout": stdout.text(), "stderr": stderr.text()}
 
 
