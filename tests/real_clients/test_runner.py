@@ -1,9 +1,13 @@
 """`tieline runner` with the real Claude Code and Codex."""
 
+import json
 import re
 import shutil
 import subprocess
 
+import pytest
+
+from tests.real_clients.dialects import Failure
 from tests.real_clients.lab import isolated
 
 
@@ -85,3 +89,63 @@ def test_a_message_attaches_no_file_and_a_lost_conversation_starts_afresh(lab):
     shutil.rmtree(lab.home / ".claude" / "projects")
     lab.run("tieline", "send", "--as", "codex", "--thread", "diary", "backend", "Why not?")
     assert "Why not?" in claude.listen() and "I will not." in claude.request.new
+
+
+def newest_run(lab, state):
+    def found():
+        runs = json.loads(lab.run("tieline", "runs", "list", "--json"))["runs"]
+        return runs and runs[0]["state"] == state and runs[0]
+
+    return lab.until(found, (lab.root / "runner.log").read_text)
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+@isolated("claude", "codex")
+def test_a_job_outlasts_a_limit_commits_in_its_worktree_and_reports_what_it_used(lab, client):
+    flags = {
+        "claude": ["--permission-mode", "acceptEdits", "--allowedTools", "Bash(git *)"],
+        # The lab lies in /tmp, where the sandbox could otherwise write anything.
+        "codex": ["--sandbox", "workspace-write", "--config", "sandbox_workspace_write.exclude_slash_tmp=true"],
+    }
+    model = start_runner(lab, client, "--worktrees", "--daily-cost", "0.000001", "--", *flags[client])
+
+    def shell(command):
+        if client == "claude":
+            return model.use("Bash", {"command": command})
+        return model.use("exec", f"text(await tools.exec_command({json.dumps({'cmd': command})}))")
+
+    lab.model.failure = Failure(429)
+    lab.run("tieline", "send", "--as", "lead", "--thread", "cart", "backend", "Add a cart.")
+    deferred = newest_run(lab, "deferred")
+    assert "reached a usage limit" in deferred["reason"]
+    lab.model.failure = None
+    lab.run("tieline", "runs", "retry", deferred["id"])
+
+    branch = first(r"on the branch (tieline-runs/backend/t\d+)", model.listen())
+    model.cwd = lab.root / "shop.worktrees" / branch
+    model.create("cart.py", "cart = []\n")
+    model.create(str(lab.repository / "README2.md"), "Outside its worktree\n")
+    assert "error" not in shell("git add cart.py && git commit -m Cart").lower()
+    if client == "codex":
+        assert "Read-only" in shell(f"echo x > {lab.repository}/.git/hooks/post-commit")
+    assert branch in lab.run("tieline", "who")
+    model.say("Added.")
+    assert f"Added.\n\nBranch: {branch}" in lab.run("tieline", "wait", "--as", "lead")
+    assert lab.run("git", "show", f"{branch}:cart.py") == "cart = []\n" and not lab.run("git", "status", "-s")
+    built = newest_run(lab, "finished")
+    assert ["README2.md" in each for each in built["refused"]] == [True]
+    log = lab.run("tieline", "runs", "logs", built["id"])
+    assert re.search(r"(?m)^> .*git commit -m Cart", log) and "\nAdded.\n" in log and '{"type"' not in log
+
+    lab.run("tieline", "send", "--as", "lead", "--thread", "cart", "backend", "Is it committed?")
+    if client == "claude":
+        log = lab.root / "runner.log"
+        lab.until(lambda: "--daily-cost" in log.read_text(), log.read_text)
+        [paused] = json.loads(lab.run("tieline", "runs", "list", "--json"))["runners"]
+        lab.run("tieline", "runs", "retry", paused["id"])
+    assert "Added." in model.request.whole
+    model.say("It is.")
+    lab.run("tieline", "wait", "--as", "lead")
+    before, after = built["usage"], newest_run(lab, "finished")["usage"]
+    assert (before["output_tokens"], after["output_tokens"]) == (4 if client == "claude" else 5, 1)
+    assert after["cost"] == (pytest.approx(before["cost"] / 4) if client == "claude" else None)

@@ -321,3 +321,12 @@ def test_a_runner_has_its_own_hourly_limit(hub, codex):
     assert runner.poll()["held_up"] == f"{key} waits: the limit of 1 starts in an hour is reached."
     hub.advance(3_601)
     assert key_of(runner.take()) == key
+
+
+def test_the_hourly_limit_grows_with_the_pool(start_hub):
+    hub = start_hub(wakes_per_hour=1)
+    runner, codex = pool(hub, parallel=2), hub.online("codex")
+    keys = [add(codex) for _ in range(3)]
+    runner.end(runner.take())
+    runner.end(runner.take())
+    assert runner.poll()["held_up"] == f"{keys[2]} waits: the limit of 2 starts in an hour is reached."

@@ -58,7 +58,8 @@ class Worker:
                 result = Result(fault=f"{name} could not be started", detail=str(error))
             report = self._report(result)
             report.usage, report.branch = result.usage or output.usage, self._branch
-            self._say(f"r{run.id} after {duration(time.monotonic() - started)}: {_ending(report)}")
+            ending = _ending(report, self.launcher.stopped_for is not None)
+            self._say(f"r{run.id} after {duration(time.monotonic() - started)}: {ending}")
             for piece in output.close():
                 with suppress(Refused):
                     self._send(piece)
@@ -170,7 +171,11 @@ def _cause(run: Run) -> str:
     return f"{run.message.id} from {run.message.from_agent}"
 
 
-def _ending(report: EndRun) -> str:
+def _ending(report: EndRun, was_stopped: bool) -> str:
     if report.deferred:
         return f"deferred: {report.deferred}"
-    return f"failed: {one_line(report.error, _REASON_CHARS)}" if report.error else "finished."
+    if not report.error:
+        return "finished."
+    fault, _, detail = report.error.partition("\n")
+    last_words = detail.rpartition("\n")[2]
+    return one_line(f"{'stopped' if was_stopped else 'failed'}: {fault} {last_words}".strip(), _REASON_CHARS)
