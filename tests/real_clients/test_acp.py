@@ -29,13 +29,17 @@ def exchange(lab, client, model, shell):
     model.say("It is orders_v2.")
     answer = lab.run("tieline", "wait", "--as", "codex")
     assert "It is orders_v2." in answer and "41" not in answer
-    assert not (lab.repository / "copy.md").exists()
+    assert not list(lab.root.glob("shop*/**/copy.md"))
+    run = json.loads(lab.run("tieline", "runs", "list", "--json"))["runs"][0]
+    assert "cat README.md" in run["refused"][0] and run["usage"]["input_tokens"]
 
 
 @isolated("gemini")
-def test_gemini_answers_a_request_and_a_follow_up(lab):
+def test_gemini_answers_a_request_and_a_follow_up_in_a_worktree_of_a_folder_that_it_trusts(lab):
+    assert "does not trust" in lab.run("sh", "-c", "tieline runner --client gemini 2>&1", check=False)
     lab.set_up()
-    model = start_runner(lab, "gemini", "--", "--model", "gemini-2.5-pro")
+    lab.commit()
+    model = start_runner(lab, "gemini", "--worktrees", "--", "--model", "gemini-2.5-pro")
     exchange(lab, lab.gemini, model, "run_shell_command")
 
 

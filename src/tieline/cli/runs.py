@@ -1,17 +1,19 @@
 """`tieline runs`: watching and steering runners and their runs, from any machine."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
 import click
 
-from tieline.cli import common
+from tieline.cli import background_runners, common
 from tieline.client.stderr import warn
 from tieline.client.transport import Transport, Unreachable
 from tieline.contract import run_words
 from tieline.contract.codec import decode_result, encode
 from tieline.contract.command import Command
+from tieline.contract.refusals import Refused
 from tieline.contract.run_control import (
     EndRunner,
     ListRuns,
@@ -22,7 +24,7 @@ from tieline.contract.run_control import (
     RunSummary,
     StopRun,
 )
-from tieline.contract.text import for_terminal, one_line
+from tieline.contract.text import for_terminal, one_line, quoted
 
 R = TypeVar("R")
 
@@ -55,10 +57,19 @@ def list_(agent: str | None, limit: int, before: str | None, as_json: bool) -> N
     Example:
       tieline runs list --agent backend
     """
-    found = _call(common.connect(), ListRuns(agent, before, limit))
+    here = background_runners.named(agent and agent.partition("@")[0])
+    try:
+        found = _call(common.connect(), ListRuns(agent, before, limit))
+    except Refused:
+        if not as_json:
+            background_runners.show(here)
+        raise
     if as_json:
-        common.echo_json(encode(found))
+        common.echo_json({**encode(found), "background": list(map(background_runners.as_json, here))})
         return
+    if here:
+        background_runners.show(here)
+        common.echo("")
     several = len({each.project for each in found.runners} | {each.project for each in found.runs}) > 1
 
     def name(of: RunnerSummary | RunSummary) -> str:
@@ -67,7 +78,7 @@ def list_(agent: str | None, limit: int, before: str | None, as_json: bool) -> N
     if found.runners:
         rows = [(each.id, name(each), *_runner_cells(each)) for each in found.runners]
         common.echo_table(("runner", "agent", "state", "runs", "starts", "machine", "24h cost"), rows)
-    else:
+    elif not here:
         common.echo("No runners. `tieline runner` starts one.")
     for each in found.runners:
         if each.reason:
@@ -193,11 +204,20 @@ def retry(run: str, as_json: bool) -> None:
 def end(runner: str, as_json: bool) -> None:
     """Stop a runner's runs and make it exit, even in the background. One that has gone is forgotten.
 
+    For one in the background on this machine, its agent's name will do, even while its hub is out of reach.
+
     \b
     Example:
       tieline runs end rn2
+      tieline runs end backend
     """
-    _do(EndRunner(runner), run_words.ended, as_json)
+    if runner and (here := background_runners.named(runner)):
+        background_runners.end(here, as_json)
+    elif re.fullmatch(r"(?i)\s*(rn?)?[0-9]+\s*", runner):
+        _do(EndRunner(runner), run_words.ended, as_json)
+    else:
+        problem = f"No runner of {quoted(runner)} is in the background on this machine."
+        raise Refused("not_found", f"{problem} Give a runner's id, such as rn2; `tieline runs` lists them.")
 
 
 def _do(command: Command[R], words: Callable[[R], str], as_json: bool) -> None:

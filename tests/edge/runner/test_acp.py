@@ -13,6 +13,7 @@ from tests.support.runners import PRELUDE, ask, is_gone, outcome
 from tests.support.workspace import until
 from tieline.contract.refusals import Refused
 from tieline.edge import adapters
+from tieline.edge.approvals import key_file
 from tieline.edge.runner.acp import program
 
 AGENT = Path(__file__).parents[2] / "support" / "acp_agent.py"
@@ -22,9 +23,17 @@ def script(machine, turn):
     (machine.repo / "turn.py").write_text(PRELUDE + textwrap.dedent(turn))
 
 
-def start(machine, hub, turn, flag="--acp", **hello):
+def start(machine, hub, turn, *flags, **hello):
     script(machine, turn)
-    return machine.runner_of(hub, flag, "--", sys.executable, AGENT, json.dumps(hello))
+    return machine.runner_of(hub, *(flags or ["--acp"]), "--", sys.executable, AGENT, json.dumps(hello))
+
+
+def runs(hub):
+    return hub.owner.do("runs/list")["runs"]
+
+
+def prompts(hub):
+    return [each for each in hub.owner.do("human/questions")["questions"] if each["prompt"]]
 
 
 def heard(machine):
@@ -65,28 +74,42 @@ def test_only_tielines_own_tools_are_allowed_and_only_once(hub, codex, machine):
     """
     start(machine, hub, turn, "--acp-http", agentCapabilities={"mcpCapabilities": {"http": True}})
     assert outcome(ask(codex, "Go")) == ("completed", "allow_once reject_once reject_once cancelled")
+    assert len(until(lambda: runs(hub)[0]["refused"], "the run's end")) == 3
 
 
 @needs.sqlite_only
-def test_with_answering_on_another_call_waits_for_the_console(hub, codex, machine):
-    def prompt_for(word):
-        return next((each for each in hub.owner.do("human/questions")["questions"] if word in each["content"]), None)
-
+def test_a_pool_shows_output_and_usage_and_its_owner_answers_its_prompts_or_stops_it(hub, codex, machine, monkeypatch):
+    monkeypatch.setenv("TIELINE_HOME", str(machine.data))
+    key_file.write(key_file.Answering(approvals.key(), is_on=True))
     turn = """
-        words = ("allow", "deny", "dismiss")
-        say(" ".join(permission(kind="execute", title="Build", rawInput={"command": f"make {each}"}) for each in words))
+        say("Shall I?")
+        update("usage_update", used=1, size=9, cost={"amount": 0.25, "currency": "USD"})
+        diff = {"type": "diff", "path": "a.txt", "oldText": "old", "newText": "new"}
+        first = permission(title="Tidy up", kind="execute", rawInput={"command": f"make {os.getpid()}"})
+        say(f" {first} {permission(title='Edit', kind='edit', content=[diff])} {permission(title='Fetch')}")
+        result["usage"] = {"inputTokens": 10, "cachedReadTokens": 90, "outputTokens": 5, "totalTokens": 105}
     """
-    machine.data.mkdir(exist_ok=True)
-    (machine.data / "approvals.key").write_text(json.dumps({"key": approvals.key(), "on": True}))
-    start(machine, hub, turn)
-    ask(codex, "Go", wait=0)
+    start(machine, hub, turn, "--parallel=2", "--acp")
+    threads = [ask(codex, each, wait=0)["thread_id"] for each in ("One", "Two")]
+    until(lambda: len(prompts(hub)) == 2, "a prompt from each run")
+    until(lambda: "Shall I?" in hub.owner.do("runs/output", run="r1")["text"], "output before the run's end")
+
+    both = prompts(hub)
+    hub.owner.do("runs/stop", run="r2")
+    until(lambda: runs(hub)[0]["state"] == "stopped", "the stop")
+    (left,) = prompts(hub)
+    assert [is_gone(int(each["prompt"]["arguments"][0]["value"].split()[1])) for each in both if each != left] == [True]
+
     browser = Browser(hub.url)
     browser.sign_in(hub.owner)
-    for decision in ("allow", "deny"):
-        entry = until(lambda decision=decision: prompt_for(f"command: make {decision}\n(title): Build"))
-        assert not approvals.answer(browser, entry, decision)["code"]
-    hub.owner.do("human/answer", id=until(lambda: prompt_for("make dismiss"))["id"])
-    until(lambda: "allow_once reject_once reject_once" in codex.inbox())
+    assert not approvals.answer(browser, left, "allow")["code"]
+    (edit,) = until(lambda: prompts(hub), "the second prompt")
+    assert "-old\n    +new" in edit["content"] and not approvals.answer(browser, edit, "deny")["code"]
+    hub.owner.do("human/answer", id=until(lambda: prompts(hub), "a prompt to dismiss")[0]["id"])
+    until(lambda: runs(hub)[1]["state"] == "finished", "the run's end")
+    assert runs(hub)[1]["usage"] == {"input_tokens": 100, "output_tokens": 5, "cost": 0.25}
+    assert runs(hub)[1]["refused"] == ["Edit", "Fetch"] and runs(hub)[1]["thread_id"] == threads[0]
+    assert "allow_once reject_once reject_once" in hub.owner.do("runs/output", run="r1")["text"]
 
 
 @pytest.mark.parametrize(

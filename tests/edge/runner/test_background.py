@@ -51,8 +51,14 @@ def test_it_starts_once_survives_sigkill_and_stays_ended(hub, codex, machine, ru
     log = (machine.data / third.file("log")).read_text()
     assert "killed by signal 9" in log and hub.token("backend") not in json.dumps(vars(third))
 
-    os.kill(third.pid, signal.SIGTERM)
+    owner = {**env, "TIELINE_TOKEN": hub.owner.token}
+    listed = json.loads(machine.run("runs", "list", "--json", env=owner).stdout)
+    assert [(each["pid"], each["state"]) for each in listed["background"]] == [(third.pid, "up")]
+    assert listed["runners"][-1]["background"]
+    assert third.name in machine.run("runs", env={**env, "TIELINE_TOKEN": "wrong"}, code=1).stdout
+    machine.run("runs", "end", listed["runners"][-1]["id"], env=owner)
     until(lambda: not running(), "the watchdog's end")
+    assert is_gone(third.pid) and "No runner of" in machine.run("runs", "end", "backend", env=owner, code=1).stderr
 
 
 @needs.sqlite_only
@@ -90,7 +96,7 @@ def test_a_unit_starts_the_runner_and_the_local_hub_after_a_reboot(own_workspace
     assert str(odd) in own_workspace.run("ask", "backend", "With what?").stdout
 
     own_workspace.run("stop")
-    runner.end()
+    assert "Ended the runner of backend" in own_workspace.run("runs", "end", "Backend").stdout
     assert service.wait(DEADLINE) == 0 and is_gone(runner.pid) and not own_workspace.hub_processes()
 
 

@@ -337,6 +337,14 @@ class Adapter:
     acp_command: tuple[str, ...] = ()
     """What starts it as an agent of that protocol, if the runner's `--client` is to drive it so."""
 
+    def distrusts(self, target: Target, flags: Sequence[str] = ()) -> bool:
+        """Whether it would go on without Tieline's tools in that folder, for want of its user's trust."""
+        return False
+
+    def worktree_variables(self) -> dict[str, str]:
+        """What makes it trust a worktree as it trusts the checkout."""
+        return {}
+
     def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None] | None:
         """The MCP server and the tool of a call that it asks leave for, by nothing that the model can choose."""
         prefix, _, rest = (text_of(call, "name") or "").partition("__")

@@ -11,6 +11,8 @@ from tieline.edge.client_config import CALL_SECONDS, SERVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from tieline.edge.adapters.base import Json
     from tieline.edge.client_config.model import Change, Default, Server, Target
 
@@ -105,6 +107,15 @@ class Gemini(Adapter):
 
     acp_command = ("gemini", "--acp")
 
+    def distrusts(self, target: Target, flags: Sequence[str] = ()) -> bool:
+        from tieline.edge.client_config.files import lookup
+
+        asks = lookup(os.path.join(self.user_folder(target), "settings.json"), "security", "folderTrust", "enabled")
+        return asks is not False and "--skip-trust" not in flags and not self._trusts(target)
+
+    def worktree_variables(self) -> dict[str, str]:
+        return {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+
     def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None]:
         named = ("_meta", "gemini-cli", "mcp")
         return text_of(call, *named, "server_name"), text_of(call, *named, "tool_name")
@@ -196,7 +207,7 @@ class Gemini(Adapter):
             return any(isinstance(each, list) and SERVER in each for each in (at(own, path), at(user, path)))
 
         owed = []
-        if at(user, ("security", "folderTrust", "enabled")) is not False and not self._trusts(target):
+        if self.distrusts(target):
             where = "in the repository and trust its" if target.is_global else "here and trust this"
             owed.append(f"Start `gemini` {where} folder.")
         if target.is_plugin and not _has_policy(folder):

@@ -41,7 +41,8 @@ class Client:
         self._session: str | None = None
         self._adapter = adapters.load()
         self._calls: dict[str, dict[str, Any]] = {}
-        self._cancel = Cancel()
+        self._asking: set[Cancel] = set()
+        self._is_cancelled = False
         self._is_mid_message = False
         self.last_words = ""
 
@@ -51,7 +52,9 @@ class Client:
         self._adapter = adapters.load(client_info=agent.name.rpartition("/")[2] if agent else None)
 
     def cancel(self) -> None:
-        self._cancel.request()
+        self._is_cancelled = True
+        for each in self._asking:
+            each.request()
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         if session_id != self._session:
@@ -100,17 +103,24 @@ class Client:
         call = self._merged(tool_call)
         shown = {**call, "rawInput": call.get("rawInput") or announced}
         once = {each.kind: each.option_id for each in reversed(options)}
-        allowed = "allow_once" in once and (
-            tools.is_ours(self._adapter, call) or await in_thread(lambda: permissions.ask(shown, self._cancel))
-        )
-        choice = None if self._cancel.requested else once.get("allow_once" if allowed else "reject_once")
-        if not (allowed or self._cancel.requested):
+        allowed = "allow_once" in once and (tools.is_ours(self._adapter, call) or await self._ask_owner(shown))
+        choice = None if self._is_cancelled else once.get("allow_once" if allowed else "reject_once")
+        if not (allowed or self._is_cancelled):
             self._tell(Event(refused=_line(call)))
             self._show_line(f"Refused: {_line(call)}")
             call["status"] = "failed"
         if choice is None:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
         return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=choice))
+
+    async def _ask_owner(self, call: dict[str, Any]) -> bool:
+        """An agent may ask about several calls at once."""
+        self._show_line(f"Asks for approval: {_line(call)}")
+        self._asking.add(cancel := Cancel())
+        try:
+            return not self._is_cancelled and await in_thread(lambda: permissions.ask(call, cancel))
+        finally:
+            self._asking.remove(cancel)
 
 
 def _line(call: dict[str, Any]) -> str:

@@ -5,12 +5,12 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from tieline.contract import wire
 from tieline.contract.refusals import Refused
 from tieline.contract.runs import Usage
-from tieline.edge import adapters
+from tieline.edge import adapters, repository
 from tieline.edge.adapters.base import SERVER_GIVEN, Adapter
 from tieline.edge.adapters.transcript import LIMIT, OVERLOAD, SIGN_IN, Later
 from tieline.edge.runner import prompt
@@ -19,6 +19,7 @@ from tieline.edge.runner.conversations import Conversations
 from tieline.edge.runner.job import Job, Result
 from tieline.edge.runner.process import Exit, Launcher, Listener
 from tieline.edge.runner.programs import Conversing
+from tieline.edge.setup import plan
 
 CHECK_SECONDS = 30
 _START_SECONDS = 120
@@ -40,11 +41,20 @@ class AcpAgent(Conversing):
         super().__init__(argv, adapter or adapters.load())
         self.client, self._http = adapter.name if adapter else "acp", http
         self._conversations = Conversations(self.place, on_command_line=False)
+        known = (each for each in map(adapters.load, adapters.NAMES) if each.acp_command[:1] == (self.name,))
+        self._known = adapter or next(known, self._adapter)
+
+    def _need_trust(self) -> None:
+        here = replace(plan.new_target(self._known, repository.find()), opened_in=os.getcwd())
+        if self._known.distrusts(here, self._argv[1:]):
+            problem = f"{self.name} does not trust {here.folder}, so it would work without Tieline's tools."
+            raise Refused("forbidden", f"{problem} Start `{self.name}` there once, and trust the folder.")
 
     def check(self) -> None:
+        self._need_trust()
         order = Order(self._argv, CHECK_SECONDS, http_path="/mcp" if self._http else None)
         launcher = Launcher(adapters.outside_a_window(os.environ), CHECK_SECONDS + _START_SECONDS)
-        done, ending = _drive(launcher, order, lambda _: None)
+        done, ending = _drive(launcher, order, {}, lambda _: None)
         if ending.answer is None:
             fault = f"{self.name} {ending.fault}" if ending.fault else done.fault(self.name, launcher.seconds)
             advice = "It may need a flag or subcommand for that, as in `gemini --acp` or `opencode acp`."
@@ -72,11 +82,13 @@ class AcpAgent(Conversing):
                 result.usage = Usage(**asdict(usage))
                 job.count(result.usage)
 
+        self._need_trust()
+        variables = self._known.worktree_variables() if job.folder != os.getcwd() else {}
         target = self._target(job)
         bridge, text = target.launch(), prompt.for_model(job, remembers=conversation is not None)
         order = Order(self._argv, _START_SECONDS, text, conversation, [bridge["command"], *bridge["args"]])
         order.http_path = _HTTP_PATHS[target.tools] if self._http else None
-        done, ending = _drive(job.launcher, order, hear, job.listen)
+        done, ending = _drive(job.launcher, order, variables, hear, job.listen)
         if ending.answer is not None:
             result.output = ending.answer
         elif ending.fault and done.ended == "exited":
@@ -98,7 +110,11 @@ class AcpAgent(Conversing):
 
 
 def _drive(
-    launcher: Launcher, order: Order, hear: Callable[[Event], None], on_stderr: Listener | None = None
+    launcher: Launcher,
+    order: Order,
+    variables: dict[str, str],
+    hear: Callable[[Event], None],
+    on_stderr: Listener | None = None,
 ) -> tuple[Exit, Event]:
     """How the turn's process ended, and the event that said how the turn did."""
     unread, ending = bytearray(), Event()
@@ -114,5 +130,7 @@ def _drive(
             ending = event if event.fault or event.answer is not None else ending
             hear(event)
 
-    done = launcher.run(_TURN, json.dumps(asdict(order)) + "\n", {SERVER_GIVEN: "1"}, listen, cancellable=True)
+    done = launcher.run(
+        _TURN, json.dumps(asdict(order)) + "\n", {**variables, SERVER_GIVEN: "1"}, listen, cancellable=True
+    )
     return done, ending

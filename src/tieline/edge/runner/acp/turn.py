@@ -47,13 +47,15 @@ class Turn:
     async def run(self, cancelled: asyncio.Future[Any]) -> None:
         talk, exited = asyncio.create_task(self._talk()), asyncio.create_task(self._exit())
         await asyncio.wait([talk, exited, cancelled], return_when=asyncio.FIRST_COMPLETED)
-        if cancelled.done() and self._session and not talk.done():
+        is_cut_short = cancelled.done() and not talk.done()
+        if is_cut_short and self._session:
             with suppress(OSError, TimeoutError):
                 await asyncio.wait_for(self._agent.cancel(self._session), _EXIT_SECONDS)
             self._client.cancel()
         # What an agent wrote before it exited is still to be read.
         await asyncio.wait([talk], timeout=_CANCEL_SECONDS if self._session or exited.done() else 0)
-        ending = talk.result() if talk.done() else None
+        # An agent may call a cancelled turn finished.
+        ending = talk.result() if talk.done() and not is_cut_short else None
         if ending:
             tell(ending)
         # It may have a conversation to save. Some agents never exit, and are left to the supervisor.
