@@ -186,7 +186,7 @@ def choosing_on_the_board(hub, claude):
     return Use(f"/board?item={key}", "That", lambda: item(claude, key)["answer"] == "That")
 
 
-@row("board/edit", "send-back-")
+@row("board/edit", "verdict-")
 def sending_back(hub, claude):
     hub.online("codex")
     key = claude.add("Schema", reviewer="codex").key
@@ -195,11 +195,10 @@ def sending_back(hub, claude):
     return Use("/board", "Send back", lambda: item(claude, key)["review"] == "sent_back", typed)
 
 
-@row("board/edit", "approve-")
-def approving_an_item(hub, claude):
-    hub.online("codex")
-    keys = [claude.edit(claude.add(title, reviewer="codex").key, status="done").key for title in ("Schema", "Index")]
-    return Use("/board", "Approve", lambda: [item(claude, key)["review"] for key in keys] == ["approved", "pending"])
+@row("board/edit", "answer")
+def answering_on_the_board(hub, claude):
+    key = claude.add("How many?", kind="request", options=["4", "8"]).key
+    return Use(f"/board?item={key}", "Answer", lambda: item(claude, key)["answer"] == "2", {"add_note": "2"})
 
 
 @row("board/edit", "roles")

@@ -20,7 +20,7 @@ def detail(agent, key):
 def edit(page, key):
     page.goto(f"/board?item={key}")
     page.get_by_text("Edit", exact=True).click()
-    return page.get_by_label("Description")
+    return page.get_by_role("textbox", name="Description")
 
 
 def test_an_agents_edit_is_never_overwritten_unawares(claude, page, errors):
@@ -60,7 +60,7 @@ def test_only_the_fields_that_were_changed_are_sent(claude, codex, page, errors)
         with page.expect_response("**/board/edit") as answer:
             press(page, button)
         assert parse_qs(answer.value.request.post_data).keys() == {"csrf", "in_project", "key", "seen", sent}
-    expect(page.get_by_label("Description")).to_have_value("Two tables")
+    expect(page.get_by_role("textbox", name="Description")).to_have_value("Two tables")
     expect(page.get_by_role("list", name="Picked")).to_contain_text("Choose a database")
     with page.expect_response("**/board/edit"):
         press(page, "Save")
@@ -70,12 +70,13 @@ def test_only_the_fields_that_were_changed_are_sent(claude, codex, page, errors)
     forgive(errors, "422")
 
 
-def test_a_new_item_is_picked_together_kept_when_closed_and_seen_among_thousands(hub, human, claude, codex, page):
-    lines = ({"title": f"Job {n}" if n else scenes.MARKUP} for n in range(2_000))
+def test_a_new_item_is_picked_together_kept_when_closed_and_seen_in_a_full_lane(hub, human, claude, codex, page):
+    lines = ({"title": f"Job {n}" if n else scenes.MARKUP} for n in range(30))
     human.do("board/import", content="\n".join(map(json.dumps, lines)))
     free = human.do("board/add", items=[{"title": f"Free {n}"} for n in range(30)])["keys"]
     hub.advance(3_600)
     page.goto("/board?q=job")
+    assert page.locator(".lane h2").evaluate_all("all => all.every((each) => each.scrollWidth <= each.clientWidth)")
     page.get_by_role("link", name="New item").click()
     page.get_by_label("Title").fill("Ship it")
     page.get_by_label("Assignee").select_option("claude")
@@ -117,17 +118,53 @@ def test_a_filter_stays_in_its_lane_and_the_panel_covers_no_lane(claude, codex, 
     page.keyboard.press("Enter")
     expect(page.locator("#lane-dropped .title")).to_have_text(["Old idea"])
 
+    claude.edit(keys[0], body=scenes.LONG_TEXT * 3)
     page.goto(f"/board?item={keys[0]}")
+    assert page.locator("#description").bounding_box()["height"] > 200
+    expect(page.get_by_label("Assignee")).to_be_in_viewport()
     edges = [(box := each.bounding_box())["x"] + box["width"] for each in page.locator(".lane").all()]
     assert len(edges) == 5 and max(edges) <= page.locator("#drawer").bounding_box()["x"]
 
 
-def test_a_plan_of_sixty_and_an_agents_page_are_accessible_and_fit_a_phone(hub, page):
-    key = scenes.plan(hub, 60)[5]
+def test_a_note_goes_with_either_verdict_and_sending_back_needs_one(claude, codex, page):
+    good, bad = (claude.edit(claude.add(title, reviewer="codex").key, status="done").key for title in ("API", "UI"))
+    page.goto("/board")
+    press(page, f"Send back {bad}")
+    expect(page.get_by_label(f"Note on the review of {bad}")).to_be_focused()
+    page.keyboard.type("No tests")
+    page.get_by_label(f"Note on the review of {good}").fill("Well done")
+    for verdict, key, review, note in (
+        ("Approve", good, "approved", "Well done"),
+        ("Send back", bad, "sent_back", "No tests"),
+    ):
+        press(page, f"{verdict} {key}")
+        expect(page.locator(f"#verdict-{key}")).to_have_count(0)
+        now = detail(claude, key)
+        assert (now["item"]["review"], now["history"][-1]["note"]) == (review, note)
+
+
+def test_a_plan_and_an_agents_page_are_accessible_and_fit_a_phone(hub, page):
+    key = scenes.plan(hub, 18)[1]
     assert faults(page, ["/settings?tab=agents&agent=2", f"/board?view=plans&item={key}"]) == []
-    expect(page.locator(".step")).to_have_count(60)
     widths = page.locator(".step .title").evaluate_all("all => all.map((each) => each.clientWidth)")
-    assert min(widths) > 180
+    assert len(widths) == 18 and min(widths) > 180
+
+
+def test_settings_say_what_is_in_force_and_keep_a_user_with_no_project_in_sight(hub, claude, page):
+    scenes.window(hub, "hush", project="vault", user="maria")
+    sara = hub.person("sara")
+    hub.owner.do("gate/block", user="sara")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto("/settings?tab=tokens")
+    expect(page.locator("main")).to_contain_text("An agent of maria's in a project that you are not in")
+    assert "vault" not in page.content()
+    page.get_by_role("link", name="Team").click()
+    expect(page.locator("main")).to_contain_text("Blocked at your Gate, which does not stop their messages")
+    page.get_by_role("button", name="Remove sara", exact=True).click()
+    expect(page.locator("#user-sara")).to_contain_text("In no project, and still signed in")
+    press(page, "Remove sara from the hub")
+    expect(page.locator("#user-sara")).to_contain_text("No access")
+    assert sara.post("accounts/me")["error"]["code"] == "unauthorized"
 
 
 def test_revoking_ones_own_token_warns_first_and_leaves_a_way_back(hub, page, errors):

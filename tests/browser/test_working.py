@@ -128,7 +128,7 @@ def test_editing_the_board(claude, page, errors):
     claude.edit(key, "Daily streak badge")
     expect(page.locator("#drawer-title")).to_have_text("Daily streak badge")
     press(page, "Save")
-    expect(page.get_by_role("status")).to_contain_text("nothing was changed")
+    expect(page.get_by_role("status")).to_contain_text("nothing was done")
     press(page, "Save")
     expect(page.locator("#drawer-title")).to_have_text("Weekly streak badge")
     forgive(errors, "409")

@@ -45,10 +45,3 @@ def test_status_names_the_problem_and_starts_nothing(own_workspace):
     url = f"http://127.0.0.1:{unused_port()}"
     assert "Connection refused" in own_workspace.json("status", "--url", url, code=1)["problem"]
     assert not own_workspace.data.exists()
-
-
-def test_revoking_the_shells_own_token_says_how_to_get_back_in(workspace):
-    made = workspace.json("token", "create")
-    revoked = workspace.run("token", "revoke", made["info"]["id"], env={"TIELINE_TOKEN": made["token"]})
-    assert "the token that this shell uses" in revoked.stderr and "tieline invite" in revoked.stderr
-    assert "Revoked" in revoked.stdout

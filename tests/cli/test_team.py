@@ -39,6 +39,18 @@ def test_a_person_is_invited_joins_and_is_removed(hub, sam, tmp_path):
     assert "user.remove" in shown.stdout and "--before" in shown.stderr
 
 
+def test_revoking_the_shells_own_token_warns_of_it_with_a_way_back_that_works(hub, tmp_path):
+    laptop = Workspace(tmp_path / "laptop", tmp_path / "laptop" / "app")
+    laptop.env["TIELINE_URL"] = hub.url
+    laptop.run("join", hub.owner.do("invitations/create", user="sam")["link"])
+    newest = hub.owner.do("tokens/list")["tokens"][-1]["id"]
+    warning = laptop.run("token", "revoke", newest).stderr
+    assert "the token that this shell uses" in warning and "`tieline invite sam`" in warning
+    assert "tieline invite" in laptop.run("token", "list", code=1).stderr
+    laptop.run("join", hub.owner.do("invitations/create", user="sam")["link"])
+    assert "k1" in laptop.run("token", "list").stdout
+
+
 def test_a_link_for_someone_else_does_not_silently_replace_who_is_signed_in(hub, tmp_path):
     workspace = Workspace(tmp_path / "sara", tmp_path / "sara" / "app")
     first, again, other = (hub.owner.do("invitations/create", user=each)["link"] for each in ("sara", "sara", "omar"))

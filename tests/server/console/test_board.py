@@ -54,7 +54,7 @@ def test_a_card_names_its_people_priority_and_branch(sam, claude, codex):
     claude.claim(key, _headers={"X-Tieline-Branch": "fix/<i>__init__"})
     claude.edit(key, status="done")
     assert lanes(sam) == {"in_review": ["Schema"]}
-    assert f"awaits codex Branch fix/<i>__init__ Approve {key} Send back" in sam.reads("/board")
+    assert f"awaits codex Branch fix/<i>__init__ Approve {key} Send back {key}" in sam.reads("/board")
     assert "<i>" not in sam.get(f"/board?item={key}").text
 
 

@@ -26,7 +26,7 @@ class ItemPicker extends HTMLElement {
   connectedCallback() {
     if (this.shadowRoot) return;
     const styles = [...document.querySelectorAll("link[rel=stylesheet]")].map((each) => each.cloneNode());
-    const choices = element("div", { className: "choices" }, this.#list, this.#hint);
+    const choices = element("div", { className: "offers" }, this.#list, this.#hint);
     const parts = element("div", { className: "picker" }, this.#picked, this.#search, choices);
     this.attachShadow({ mode: "open" }).append(...styles, parts);
     this.#search.setAttribute("aria-controls", "offered");
