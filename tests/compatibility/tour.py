@@ -70,7 +70,7 @@ class Tour:
         for path in ("/", "/for-you", "/conversations", "/board", "/settings", "/console/signed-in"):
             self.note(f"GET {path}", browser.go(path))
         self.note("GET /console/file", browser.go(f"/console/file?path={self.file}"))
-        page = browser.go("/board")
+        page = browser.go("/board?add=1")
         self.csrf, style = csrf_in(page), re.search(r'href="([^"]+\.css)"', page.text)[1]
         self.note(f"GET {style.rsplit('/', 2)[0]}/{{version}}/{{name}}", browser.go(style))
         form = {"csrf": self.csrf, "in_project": "app", "title": "From a form"}
