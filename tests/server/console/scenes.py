@@ -130,10 +130,14 @@ def markup_everywhere(hub):
     other.do(
         "mail/reply", message_id=asked["request_id"], content=MARKUP, status="needs_human", what_to_decide=f"{MARKUP}?"
     )
+    failed = other.do("mail/send", to="claude", content=MARKUP)["id"]
+    one.do("mail/reply", message_id=failed, content=MARKUP, status="error")
     window(hub, "claude", project="other", user="maria").do("mail/send", to="@sam", content=MARKUP)
     hub.owner.do("tokens/create", agent="claude", project="app", label=MARKUP)
     return {
-        "/": 6,
+        "/": 12,
+        "/digest": 6,
+        "/conversations?state=failed": 2,
         "/for-you": 9,
         "/conversations": 12,
         f"/conversations?thread={asked['thread_id']}": 5,

@@ -22,7 +22,7 @@ def sam(hub):
 def links(page):
     """The digest's lines on a page: for each section, where each id leads."""
     sections = re.findall(r'(?s)<section id="(\w+)" aria-labelledby.*?<ul(.*?)</ul>', page.text)
-    lines = r'href="([^"]+)">\s*<span class="clip"><span class="key">([\w-]+)'
+    lines = r'href="([^"]+)">\s*<span[^>]*><span class="key">([\w-]+)'
     return {name: {key: html.unescape(to) for to, key in re.findall(lines, body)} for name, body in sections}
 
 
@@ -127,12 +127,28 @@ def test_work_is_stuck_when_its_runner_is_paused_or_gone(hub, sam):
     assert "crashed" in sam.reads("/") and "3 runs" not in Visitor(hub.url, hub.person("sara")).reads("/")
 
 
+def test_a_run_that_failed_at_an_item_names_it_and_says_why(hub, sam):
+    runner = StandIn(hub, options={"items": True, "label": "test"})
+    runner.take()
+    key = window(hub, "claude").do("board/add", title="Schema", assignee="backend")["item"]["key"]
+    run = runner.take()
+    runner.end(run, error="it crashed")
+    view = hub.owner.do("human/digest")
+    [line] = view["failed"]["lines"]
+    assert "Schema" in line["title"] and "it crashed" in line["reason"] and listed(view, "open") == [key]
+    assert key in sam.reads(links(sam.get("/"))["failed"][f"r{run['id']}"])
+
+
 def test_a_permission_prompt_is_stuck_and_not_working(hub, sam):
     claude = window(hub, "claude")
     claude.do("sessions/hook", event="tool")
     claude.do("approvals/report", nonce="1", tool="Bash", arguments='{"command": "make deploy"}')
     now = sam.reads("/")
     assert "1 Stuck 0 Working 0 +1 at a prompt" in now and "Waits at a permission prompt Needs approval" in now
+    [entry] = links(sam.get("/"))["for_you"].values()
+    assert "make deploy" in sam.reads(entry)
+    sara = Visitor(hub.url, hub.person("sara")).reads("/")
+    assert "1 Stuck" in sara and "make deploy" not in sara
 
 
 @needs.sqlite_only

@@ -95,9 +95,12 @@ def _drawing(waits: list[Wait]) -> Drawing:
     depths, short = _depths(waits), _labels(parties)
     columns = [[key for key in parties if depths[key] == depth] for depth in range(max(depths.values()) + 1)]
     rows, heights = max(map(len, columns)), dict[str, int]()
+    detours = [wait for wait in waits if depths[wait.waiter.key] - depths[wait.on.key] != 1]
     for column in columns:
         # Each party stands as near as it can to those that it waits on, which keeps arrows from crossing.
         column.sort(key=lambda key: min((heights.get(w.on.key, 0) for w in waits if w.waiter.key == key), default=0))
+        # An arrow that goes round underneath would cross the labels of those below its start.
+        column.sort(key=lambda key: any(each.waiter.key == key for each in detours))
         heights |= {key: MARGIN + (2 * row + rows - len(column)) * ROW // 2 for row, key in enumerate(column)}
 
     side = MARGIN + (SIDESTEP if rows > 1 and any(each.circular for each in waits) else 0)
@@ -109,7 +112,6 @@ def _drawing(waits: list[Wait]) -> Drawing:
         x += width + GAP
 
     bottom, arrows = MARGIN + (rows - 1) * ROW + HEIGHT, list[Arrow]()
-    detours = [wait for wait in waits if depths[wait.waiter.key] - depths[wait.on.key] != 1]
     for wait in waits:
         start, end = boxes[wait.waiter.key], boxes[wait.on.key]
         if wait in detours:
