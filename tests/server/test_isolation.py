@@ -136,7 +136,7 @@ def neutral(text, things, named):
     """An answer without the names that it merely repeats."""
     text = unquote(text)
     for name in sorted(named, key=lambda name: -len(things[name])):
-        before = "(?<=un )" if name == "run" else r"\b"  # A run's id is a bare number.
+        before = r"(?:(?<=un )|(?<=\br))" if name == "run" else r"\b"  # A run's id is a bare number.
         text = re.sub(rf"{before}{re.escape(things[name])}\b", f"<{name}>", text)
     return text
 

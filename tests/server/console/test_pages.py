@@ -139,7 +139,7 @@ def test_history_is_paged_with_nothing_skipped_or_repeated(hub, sam, monkeypatch
 
 
 def test_the_queue_and_the_board_are_paged(hub, sam, monkeypatch):
-    for name in ("screens.ENTRIES", "board.CARDS", "board.CARDS_OF_ONE_COLUMN"):
+    for name in ("for_you.ENTRIES", "board.CARDS", "board.CARDS_OF_ONE_COLUMN"):
         monkeypatch.setattr(f"tieline.server.console.{name}", 2)
     monkeypatch.setattr("tieline.core.console.board.NEW_CARDS", 0)
     claude = window(hub, "claude")
