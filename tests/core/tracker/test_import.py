@@ -138,7 +138,9 @@ def test_what_a_file_says_of_assignees_and_reviews_starts_nobody(hub, claude, co
     assert f"{behind}@1 [imported; to be assigned; the file names claude] " in claude.lists()
     browser = Browser(hub.url)
     browser.sign_in(human)
-    assert browser.go("/board").body.decode().count("To be assigned") == 5
+    page = browser.go("/board").body.decode()
+    # The four that are free have a lane of their own. The one in review is tagged in its lane.
+    assert ("To be assigned: 4" in page, page.count('"tag warn">To be assigned')) == (True, 1)
     with pytest.raises(Refused, match="Only a person may assign"):
         claude.api.do("board/import", content=content, assign=True)
 
@@ -196,7 +198,7 @@ def test_a_file_cannot_speak_for_a_person_or_an_agent(hub, claude, human):
     browser = Browser(hub.url)
     browser.sign_in(human)
     page = browser.go("/board?item=R-aaaa").body.decode()
-    assert page.count("(imported, not verified)") == 2 and "<dt>Imported from</dt><dd>an export</dd>" in page
+    assert page.count("(imported, not verified)") == 2 and "<dt>Imported</dt><dd>from an export</dd>" in page
 
     human.do("board/edit", key="R-aaaa", status="open")
     with pytest.raises(Refused, match="tieline board edit R-aaaa --status done --note ANSWER"):

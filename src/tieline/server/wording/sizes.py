@@ -1,14 +1,14 @@
 """What things take in a worded reply. Rules ask through their `Budget`."""
 
 from tieline.contract.board import Dependency, Item
-from tieline.contract.mail import BoardChange, Message
+from tieline.contract.mail import AgentInfo, BoardChange, Message
 from tieline.core.budget import Sizes
-from tieline.server.wording import board, messages
+from tieline.server.wording import board, inbox, messages
 from tieline.server.wording.voice import Voice
 
 
 class TextSizes(Sizes):
-    """Messages and items are measured by wording them. Any other entry counts as its JSON, which is longer."""
+    """Messages, items and agents are measured by wording them. Any other entry counts as its JSON, which is longer."""
 
     inbox_copies = 1
 
@@ -26,6 +26,8 @@ class TextSizes(Sizes):
                 return self.of_text(board.dependency(entry)) + 1
             case BoardChange():
                 return self.of_text(board.change(entry)) + 1
+            case AgentInfo():
+                return self.of_text(inbox.agent(entry)) + 1
         return super().of_entry(entry)
 
     def of_message(self, message: Message) -> int:
