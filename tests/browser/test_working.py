@@ -23,7 +23,7 @@ def forgive(errors, pattern):
 
 def test_signing_in_and_out(hub, tab, errors):
     tab.goto("/board")
-    expect(tab.get_by_text("tieline open", exact=True)).to_be_visible()
+    expect(tab.locator("pre")).to_have_text("tieline open")
     other = tab.context.new_page()
     other.goto(hub.owner.do("console/link")["url"])
     for each in (other, tab):
