@@ -14,7 +14,7 @@ from tieline.contract.limits import Limits
 from tieline.store.opening import open_database
 
 MESSAGES, AGENTS, UNSEEN, ROUNDS = 100_000, 50, 5_000, 20
-THREADS = MESSAGES // 10
+THREADS = RUNS = MESSAGES // 10
 
 PAGES = {
     "Now": "/",
@@ -31,6 +31,8 @@ PAGES = {
     "Search, one match": "/conversations?q=n4242x",
     "Search, every message matches": "/conversations?q=payment",
     "Board": "/board",
+    "Runs": "/runs",
+    "One run, with long output": f"/runs?run=r{RUNS}",
 }
 
 
@@ -39,6 +41,7 @@ def _history(now: float) -> list[str]:
     counted = f"WITH RECURSIVE counted (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < {MESSAGES})"
     agent = "(SELECT min(id) FROM agents WHERE project_id IS NOT NULL) + {0} - ({0}) / {1} * {1}"
     unseen = f"id > {MESSAGES - UNSEEN}"
+    printed = f"{'.' * 79}\n" * 100
     return [
         f"{counted} INSERT INTO threads (id, slug) SELECT n, 'thread-' || n FROM counted WHERE n <= {THREADS + 1}",
         f"{counted} INSERT INTO messages (id, kind, sender_id, thread_id, created_at, length, body)"
@@ -53,6 +56,13 @@ def _history(now: float) -> list[str]:
         "UPDATE deliveries SET kind = 'request', status = 'error', owed = 'resolved' WHERE id / 1000 * 1000 = id - 2",
         "UPDATE deliveries SET kind = 'request', status = 'timeout', owed = 'open' WHERE id / 1000 * 1000 = id - 4",
         "INSERT INTO archive SELECT (SELECT id FROM projects), id FROM messages",
+        # One message in ten started a run, and the last run printed as much as is kept.
+        "INSERT INTO runs (id, agent_id, session_id, session_key, cause, subject, runner, place, created_at, ended_at,"
+        " outcome, cost) SELECT message_id / 10, agent_id, 'gone', 'gone', message_id, message_id, '', '', created_at,"
+        " created_at, 'finished', 0.1 FROM deliveries WHERE message_id / 10 * 10 = message_id",
+        f"INSERT INTO run_logs (id, length, changed_at) VALUES ({RUNS}, 62 * {len(printed)}, {now})",
+        f"{counted} INSERT INTO run_output (run_id, start, text)"
+        f" SELECT {RUNS}, (n - 1) * {len(printed)}, '{printed}' FROM counted WHERE n <= 62",
     ]
 
 

@@ -19,6 +19,7 @@ from tests.support import needs
 from tests.support.callers import Agent, later
 from tests.support.hub import RunningHub, eventually
 from tests.support.operations import contents, count, get, sql
+from tests.support.runners import StandIn
 from tieline.cli.root import tieline
 from tieline.contract.limits import Limits
 from tieline.contract.refusals import Refused
@@ -83,6 +84,11 @@ def test_a_hub_moves_whole_to_either_database(hub, claude, codex, back_up, run, 
     claude.send_message("codex", AWKWARD)
     key = claude.add("Streak badge").key
     claude.claim(key)
+    runner = StandIn(hub)
+    claude.send_message("backend", "Build")
+    runner.report(job := runner.take(), AWKWARD, usage={"cost": 0.25})
+    runner.end(job, deferred="Usage limit")
+    hub.owner.do("runs/end_runner", runner="rn1")
     last = claude.send_message("codex", "taken back").id
     claude.unsend(last)
     claude.send_message("codex", "due after the move", after_seconds=3_600)
@@ -93,7 +99,7 @@ def test_a_hub_moves_whole_to_either_database(hub, claude, codex, back_up, run, 
     file, target = back_up(), new_database(target_kind)
     assert sys.platform == "win32" or file.stat().st_mode & 0o077 == 0
     hub.stop()
-    assert "1 project, 2 messages and 2 files" in run("restore", file, "--database", target, "--keep-ids")
+    assert "1 project, 3 messages and 2 files" in run("restore", file, "--database", target, "--keep-ids")
     assert everything(target) == everything(hub.database_url)
 
     with restored(tmp_path, target) as new:
