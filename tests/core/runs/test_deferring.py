@@ -139,15 +139,29 @@ def test_a_pool_backs_off_once_for_one_limit_and_risks_one_job_after_failures(hu
     assert pool.take()["message"]["content"] == "Job 4" and told(hub) == []
 
 
-@needs.sqlite_only
-def test_limits_and_failures_by_turns_are_one_pause(hub, codex, runner):
+def test_limits_and_failures_by_turns_are_one_pause_with_the_latest_reason(hub, codex, runner):
     entries = set()
     for number, end in enumerate([{"deferred": LIMIT}, {"error": "It broke."}] * 4):
         give_job(hub, codex)
         runner.end(runner.take(), **end)
         entries |= {each["id"] for each in told(hub)}
         assert len(entries) == (number >= 2)
+        for entry in told(hub):
+            assert (LIMIT in entry["content"], "It broke." in entry["content"]) == ("deferred" in end, "error" in end)
         runner.stay(HOUR)
+
+
+@needs.sqlite_only
+def test_a_long_limit_does_not_lengthen_the_pauses_for_failures_after_it(hub, codex, runner):
+    for number in range(2):
+        ask(codex, f"Job {number}", wait=0)
+    for _ in range(6):
+        runner.end(runner.take(), deferred=LIMIT)
+        runner.stay(900)
+    for minutes in (15, 30):
+        runner.end(runner.take(), error="It broke.")
+        assert standing(hub)[1] in (f"{minutes - 1}m", f"{minutes}m")
+        runner.stay(minutes * 60)
 
 
 @needs.sqlite_only

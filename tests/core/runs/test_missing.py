@@ -31,6 +31,21 @@ def test_the_human_is_told_once_when_work_waits_for_a_runner_that_has_gone(hub, 
     assert states(hub) == ["working"] and told(hub) == []
 
 
+@pytest.mark.parametrize("killed", [True, False])
+def test_the_entry_closes_with_the_work_and_comes_again_unless_the_runner_was_stopped(hub, codex, runner, killed):
+    if not killed:
+        runner.api.do("runs/leave", runner=runner.id)
+    sent = codex.send_message("backend", "Build")
+    hub.advance(60)
+    assert len(told(hub)) == 1
+    codex.api.do("mail/unsend", message_id=sent.id)
+    hub.advance(5)
+    assert told(hub) == []
+    sent = codex.send_message("backend", "Test")
+    hub.advance(5)
+    assert [f"{sent.id} waits" in each["content"] for each in told(hub)] == [True] * killed
+
+
 @needs.sqlite_only
 def test_a_runner_that_falls_silent_in_its_longest_poll_is_missed_within_a_minute(hub):
     runner = StandIn(hub)
@@ -78,10 +93,15 @@ def test_a_paused_runner_that_was_away_is_still_paused_and_says_so(hub, codex, r
 
 
 @needs.sqlite_only
-def test_a_deferred_request_times_out_again_once_its_runner_has_gone(hub, codex, runner):
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_deferred_request_times_out_again_once_its_runner_has_gone(hub, codex, runner, restarted):
     thread = ask(codex, "Build", wait=0)["thread_id"]
     runner.end(runner.take(), deferred="Usage limit", retry_after_seconds=HOUR)
     assert ask(codex, thread=thread)["status"] == "deferred"
+    if restarted:
+        runner.api.do("runs/leave", runner=runner.id)
+        StandIn(hub).poll()
+    hub.advance(30)
     hub.advance(30)
     assert ["has gone" in each["title"] for each in told(hub)] == [True]
     hub.advance(DAY)

@@ -56,6 +56,22 @@ def test_a_run_for_an_item_shows_the_item(hub, codex):
     ]
 
 
+def test_only_an_items_latest_run_is_retried_and_it_can_be_until_it_starts(hub, codex):
+    builder = StandIn(hub, options={"items": True})
+    key = codex.add(title="Orders", assignee="backend").key
+    builder.end(builder.take(), error="It broke.")
+    run = builder.take()
+    with pytest.raises(Refused, match="again already"):
+        hub.owner.do("runs/retry", run="r1")
+
+    builder.end(run, deferred="Usage limit")
+    assert hub.owner.do("runs/retry", run="r2")["queued"] == key
+    stopped = hub.owner.do("runs/stop", run="r2")
+    assert (stopped["state"], stopped["retried"]) == ("stopped", False) and builder.take() is None
+    hub.owner.do("runs/retry", run="r2")
+    assert builder.take()["item"]["item"]["key"] == key
+
+
 def test_only_the_agents_owner_sees_or_steers_its_runs(hub, codex):
     runner, sara = StandIn(hub, user="sara"), hub.person("sara")
     hub.online("lead", user="sara").send_message("backend", "Build")

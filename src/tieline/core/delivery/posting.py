@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, delete, select, update
 
 from tieline.contract.mail import Effort, Kind, Outlook, RequestType, Status
 from tieline.core import directory, presence
@@ -20,6 +20,7 @@ IGNORED_AFTER = 3
 """A window that has let this many nudges pass is taken to be stuck."""
 
 _STATE = select(deliveries.c.state).where(deliveries.c.message_id == bindparam("message"))
+_RESIZE = update(deliveries).where(deliveries.c.message_id == bindparam("message")).values(size=bindparam("bytes"))
 _DROP = delete(messages).where(messages.c.id == bindparam("message"))
 
 
@@ -190,6 +191,15 @@ def notice(
         to = Recipient(to.agent)
     to.about = about
     return post(tx, None, None, [to], Letter("notice", text, thread_id, reply_to, status, topic, wakes=wakes))
+
+
+def reword_notice(tx: Transaction, notice_id: int, reader: AgentRow, letter: Letter) -> None:
+    """Bring a notice up to date without telling its reader again."""
+    tx.lock(directory.scope_of(reader))
+    terms = words.to_store(letter.title, letter.body)
+    tx.update(messages, notice_id, title=letter.title, body=letter.body, length=len(letter.body), terms=terms)
+    tx.run(_RESIZE, message=notice_id, bytes=len(letter.body.encode()))
+    tx.signal(presence.topic(reader.id))
 
 
 def is_unseen(tx: Transaction, notice_id: int) -> bool:

@@ -74,15 +74,16 @@ def retry(tx: Transaction, caller: Caller, command: RetryRun) -> Retried:
     agent, there = directory.agent(tx, run.agent_id), runners.present(tx, run.agent_id)
     holding = [each for each in there if holds.is_holding(tx, each)]
     result = Retried(resumed=list(map(runners.name, holding)))
-    if run.item_id and not _why_not(tx, agent, run):
+    if _is_waiting(tx, run):
+        result.queued = run.item_key or f"m{run.cause}"
+    elif why_not := _why_not(tx, agent, run):
+        if not holding:
+            raise Refused("conflict", f"r{run.id} was not retried: {why_not}.")
+    elif run.item_id:
         result.queued = item_ending.retry(tx, run)
-    elif _is_waiting(tx, run):
-        result.queued = f"m{run.cause}"
-    elif not (why_not := _why_not(tx, agent, run)):
+    else:
         _queue(tx, run)
         result.queued = f"m{run.cause}"
-    elif not holding:
-        raise Refused("conflict", f"r{run.id} was not retried: {why_not}.")
     for runner in holding:
         holds.resume(tx, runner)
     if agent.paused or not agent.wake:
@@ -97,12 +98,12 @@ def _why_not(tx: Transaction, agent: AgentRow, run: ListedRun) -> str | None:
         return "it is still running"
     if run.outcome == "finished":
         return "it finished"
-    if run.item_id and not agent.removed_at:
-        return None if item_ending.is_unfinished(tx, run) else "its item has moved on"
-    if run.retried or run.followed:
+    if run.followed or (run.retried and not run.item_id):
         return "its job has been queued or run again already"
     if agent.removed_at:
         return "its agent was removed"
+    if run.item_id:
+        return None if item_ending.is_unfinished(tx, run) else "its item has moved on"
     subject = choice.copy_of(tx, run.agent_id, run.subject)
     if subject is None or subject.owed == "cancelled":
         return f"m{run.subject} was taken back, or is no longer kept"

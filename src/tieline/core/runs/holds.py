@@ -6,7 +6,7 @@
 from sqlalchemy import bindparam, select
 
 from tieline.contract.limits import DAY, HOUR
-from tieline.contract.text import duration, one_line
+from tieline.contract.text import one_line
 from tieline.core import directory, presence
 from tieline.core.runs import deferring, runners
 from tieline.store.query import Query, Row, not_null
@@ -53,25 +53,20 @@ def is_on_trial(tx: Transaction, runner: RunnerRow) -> bool:
     return runner.hold == "failures" and runner.failures >= FAILURES and tx.exists(_BUSY, runner=runner.id)
 
 
-def explained(tx: Transaction, runner: RunnerRow) -> str:
-    wait = duration(not_null(runner.retry_at) - tx.now)
-    return f"It tries again in {wait}, or at once after `tieline runs retry {runners.name(runner)}`."
-
-
 def after_run(tx: Transaction, run: RunRow, outcome: RunOutcome, reason: str, wait: float | None = None) -> None:
     """Runs that were already under way when a hold began neither lengthen it nor end it."""
     runner = runners.by_id(tx, run.runner_id)
     if runner is None or runner.departure or outcome == "stopped" or is_holding(tx, runner):
         return
     failures = 0 if outcome == "finished" else runner.failures + 1
+    if outcome != "deferred" and runner.hold != "failures":
+        failures = min(failures, FAILURES)  # However long a limit lasted, the first pause after it is the shortest.
     if failures != runner.failures:
         runner = runners.change(tx, runner, failures=failures)
     if outcome == "deferred":
         _back_off(tx, runner, one_line(reason, 300).rstrip("."), wait)
     elif failures >= FAILURES:
-        seconds = min(
-            FIRST_PAUSE * 2 ** min(failures - FAILURES, 10) if runner.hold == "failures" else FIRST_PAUSE, LONGEST_PAUSE
-        )
+        seconds = min(FIRST_PAUSE * 2 ** min(failures - FAILURES, 10), LONGEST_PAUSE)
         why = f"{failures} runs in a row failed, the last (r{run.id}) because {one_line(reason, 300).rstrip('.')}"
         _hold(tx, runner, "failures", why, seconds)
     elif not is_holding(tx, check_cost(tx, runner)) and runner.hold:
@@ -87,7 +82,10 @@ def _back_off(tx: Transaction, runner: RunnerRow, reason: str, wait: float | Non
 
 
 def _hold(tx: Transaction, runner: RunnerRow, kind: str, reason: str, seconds: float) -> RunnerRow:
-    return tell_of_pause(tx, runners.change(tx, runner, hold=kind, hold_reason=reason, retry_at=tx.now + seconds))
+    held = runners.change(tx, runner, hold=kind, hold_reason=reason, retry_at=tx.now + seconds)
+    if reason != runner.hold_reason:
+        runners.reword_notice(tx, held, *_for_its_human(held))
+    return tell_of_pause(tx, held)
 
 
 def tell_of_pause(tx: Transaction, runner: RunnerRow) -> RunnerRow:
@@ -95,8 +93,13 @@ def tell_of_pause(tx: Transaction, runner: RunnerRow) -> RunnerRow:
     is_short = not_null(runner.retry_at) < tx.now + LONGEST_BACKOFF
     if runner.notice_id or (runner.hold == "deferral" and runner.failures < FAILURES and is_short):
         return runner
-    text = f"Its work stays queued. Reason: {runner.hold_reason}. {explained(tx, runner)}"
-    return runners.tell_human(tx, runner, "is paused", text)
+    return runners.tell_human(tx, runner, *_for_its_human(runner))
+
+
+def _for_its_human(runner: RunnerRow) -> tuple[str, str]:
+    """It names no time, since it may be read many tries later."""
+    again = f"It tries again by itself, or at once after `tieline runs retry {runners.name(runner)}`."
+    return "is paused", f"Its work stays queued. Reason: {runner.hold_reason}. {again}"
 
 
 def recent_costs(tx: Transaction, agent_ids: list[int]) -> list[Cost]:

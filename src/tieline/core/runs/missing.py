@@ -10,7 +10,8 @@ from tieline.store.schema.runs import runs
 from tieline.store.transaction import Transaction
 
 _OVERDUE = runners.ROWS.where(table.c.live_until <= bindparam("now")).limit(50)
-_UNTOLD = runners.ROWS.where(table.c.live_until.is_(None), ~table.c.missed, table.c.departure != "ended")
+_GONE = runners.ROWS.where(table.c.live_until.is_(None), table.c.departure != "ended")
+_UNTOLD = _GONE.where(~table.c.missed)
 _CUT_OFF = (
     select(runs.c.id)
     .where(runs.c.agent_id == bindparam("agent"), runs.c.runner_id == bindparam("runner"), runs.c.confirmed)
@@ -33,15 +34,20 @@ def note_gone(tx: Transaction) -> None:
             runners.change(
                 tx, runners.withdraw_notice(tx, runner), live_until=None, departure=runner.departure or "lost"
             )
-        if runner.hold and not any(holds.is_holding(tx, other) for other in there):
+        if (runner.hold or not there) and not any(holds.is_holding(tx, other) for other in there):
             deferring.restart_clocks(tx, runner.agent_id)
 
 
 def find(tx: Transaction) -> list[int]:
-    """The runners that work waits for, and whose human has not been told. It only reads."""
-    untold = tx.all(_UNTOLD)
-    agents = {each.id: each for each in directory.reachable(tx, {each.agent_id for each in untold})}
-    return [each.id for each in untold if each.agent_id in agents and waiting_for(tx, agents[each.agent_id], each)]
+    """The runners whose human has not been told that work waits, or has been and it no longer does. It only reads."""
+    gone = tx.all(_GONE)
+    agents = {each.id: each for each in directory.reachable(tx, {each.agent_id for each in gone})}
+    return [
+        each.id
+        for each in gone
+        if (agent := agents.get(each.agent_id))
+        and (_is_settled(tx, agent, each) if each.missed else waiting_for(tx, agent, each))
+    ]
 
 
 def tell(tx: Transaction, runner_ids: list[int]) -> None:
@@ -55,6 +61,14 @@ def tell(tx: Transaction, runner_ids: list[int]) -> None:
                 _tell(tx, runner, work)
                 for each in untold:
                     runners.change(tx, each, missed=True)
+            elif (told := runners.by_id(tx, runner_id)) and told.missed and _is_settled(tx, agent, told):
+                # Whoever stops a runner may go on without one, and is not told of every later message.
+                runners.change(tx, runners.withdraw_notice(tx, told), missed=told.departure == "left")
+
+
+def _is_settled(tx: Transaction, agent: AgentRow, runner: RunnerRow) -> bool:
+    """What its human was told of is over, and its record does not say so yet."""
+    return bool(runner.notice_id or runner.departure == "lost") and not _work(tx, agent, runner, window=False)
 
 
 def _tell(tx: Transaction, runner: RunnerRow, work: str) -> None:
@@ -67,7 +81,10 @@ def waiting_for(tx: Transaction, agent: AgentRow, runner: RunnerRow) -> str | No
     """A sentence on work that a runner which has gone would do, and that nothing else will."""
     if agent.paused or not agent.wake or runners.present(tx, agent.id):
         return None
-    window = any(not each.runner for each in presence.live_of_agent(tx, agent.id))
+    return _work(tx, agent, runner, window=any(not each.runner for each in presence.live_of_agent(tx, agent.id)))
+
+
+def _work(tx: Transaction, agent: AgentRow, runner: RunnerRow, *, window: bool) -> str | None:
     if work := choice.next_work(tx, agent, items=runner.takes_items, board=runner.takes_board, beside_a_window=window):
         return f"{choice.name(work)} waits for it."
     if run_id := tx.value(_CUT_OFF, agent=agent.id, runner=runner.id, since=runner.seen_at):

@@ -7,6 +7,7 @@ from tieline.contract.runs import TakeRun
 from tieline.contract.text import one_line
 from tieline.core import directory, human_queue, ids, presence
 from tieline.core.caller import Caller, Origin
+from tieline.core.delivery import posting
 from tieline.core.delivery.posting import Letter
 from tieline.store.query import Query
 from tieline.store.rows import AgentRow, RunnerRow
@@ -118,10 +119,20 @@ def tell_human(tx: Transaction, runner: RunnerRow, what: str, text: str) -> Runn
     """The entry takes the place of any earlier one about this runner."""
     withdraw_notice(tx, runner)
     agent = directory.agent(tx, runner.agent_id)
-    where = f" on {runner.machine}" if runner.machine else ""
-    body = f"The runner {name(runner)} of {_full_name(agent)}{where} {what}. {text}"
-    letter = Letter("notice", body, topic="runner", title=f"The runner of {_full_name(agent)} {what}")
-    return change(tx, runner, notice_id=human_queue.add(tx, agent.user_id, letter))
+    return change(tx, runner, notice_id=human_queue.add(tx, agent.user_id, _letter(agent, runner, what, text)))
+
+
+def reword_notice(tx: Transaction, runner: RunnerRow, what: str, text: str) -> None:
+    if runner.notice_id:
+        agent = directory.agent(tx, runner.agent_id)
+        reader = directory.mailbox(tx, agent.user_id)
+        posting.reword_notice(tx, runner.notice_id, reader, _letter(agent, runner, what, text))
+
+
+def _letter(agent: AgentRow, runner: RunnerRow, what: str, text: str) -> Letter:
+    whose, where = f"{agent.name}@{agent.project}", f" on {runner.machine}" if runner.machine else ""
+    body = f"The runner {name(runner)} of {whose}{where} {what}. {text}"
+    return Letter("notice", body, topic="runner", title=f"The runner of {whose} {what}")
 
 
 def withdraw_notice(tx: Transaction, runner: RunnerRow) -> RunnerRow:
@@ -129,10 +140,6 @@ def withdraw_notice(tx: Transaction, runner: RunnerRow) -> RunnerRow:
         return runner
     human_queue.close(tx, directory.agent(tx, runner.agent_id).user_id, runner.notice_id)
     return change(tx, runner, notice_id=None)
-
-
-def _full_name(agent: AgentRow) -> str:
-    return f"{agent.name}@{agent.project}"
 
 
 def prune(tx: Transaction) -> None:
