@@ -47,6 +47,17 @@ def test_a_limit_fails_no_job_and_each_asker_hears_of_it_once(hub, claude, codex
     assert [each["state"] for each in listed(hub)] == ["finished", "finished", "deferred", "deferred"]
 
 
+@needs.sqlite_only
+def test_a_colleague_does_not_hear_what_another_job_printed(hub, codex, runner):
+    colleague = hub.online("lead", user="sara")
+    ask(codex, "Payroll", wait=0)
+    runner.end(runner.take(), deferred="it exited with code 75. salaries.csv is locked")
+    thread = ask(colleague, "Build", wait=0)["thread_id"]
+    hub.advance()
+    status, text = outcome(ask(colleague, thread=thread))
+    assert status == "deferred" and "a limit or an outage" in text and "salaries" not in text
+
+
 def test_a_limit_that_lasts_all_night_is_told_once_and_times_nothing_out(hub, codex, runner):
     thread, entries, waits = ask(codex, "Build", wait=0)["thread_id"], set(), []
     for _ in range(9):

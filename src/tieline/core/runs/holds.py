@@ -146,11 +146,12 @@ def defer_queued(tx: Transaction) -> None:
         window = any(not each.runner for each in presence.live_of_agent(tx, agent_id))
         if there and not window and all(is_holding(tx, each) for each in there):
             for request in deferring.queued(tx, agent_id):
-                deferring.defer(tx, request, _for_an_asker(there[0]))
+                deferring.defer(tx, request, _for_an_asker(tx, there[0], not_null(request.sender_id)))
 
 
-def _for_an_asker(runner: RunnerRow) -> str:
+def _for_an_asker(tx: Transaction, runner: RunnerRow, asker_id: int) -> str:
     """It may be another user's agent, who sees neither what other jobs printed nor what they cost."""
     if runner.hold == "deferral":
-        return not_null(runner.hold_reason)
+        is_own = directory.agent(tx, asker_id).user_id == directory.agent(tx, runner.agent_id).user_id
+        return not_null(runner.hold_reason) if is_own else "its runner has met a limit or an outage"
     return "its runner is paused " + ("at its daily cost" if runner.hold == "cost" else "after repeated failures")
