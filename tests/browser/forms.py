@@ -279,7 +279,7 @@ def removing_an_agent(hub, claude):
 def removing_a_user(hub, claude):
     for user in ("sara", "tom"):
         hub.person(user)
-    return Use("/settings?tab=team", "Remove sara from the hub", lambda: members(hub) == ["sam", "tom"])
+    return Use("/settings?tab=team", "Remove from hub sara", lambda: members(hub) == ["sam", "tom"])
 
 
 @row("projects/set", "set-")

@@ -162,7 +162,7 @@ def test_settings_say_what_is_in_force_and_keep_a_user_with_no_project_in_sight(
     expect(page.locator("main")).to_contain_text("Blocked at your Gate, which does not stop their messages")
     page.get_by_role("button", name="Remove sara", exact=True).click()
     expect(page.locator("#user-sara")).to_contain_text("In no project, and still signed in")
-    press(page, "Remove sara from the hub")
+    press(page, "Remove from hub sara")
     expect(page.locator("#user-sara")).to_contain_text("No access")
     assert sara.post("accounts/me")["error"]["code"] == "unauthorized"
 
