@@ -364,3 +364,11 @@ def test_an_author_who_never_claimed_cannot_skip_the_review(lead, claude, codex,
         claude.edit(key, reviewer=reviewer)
     assert "cannot finish it unreviewed" in claude.edit(key, status="done")
     assert "put in review" in claude.edit(key, status="done", reviewer="codex")
+
+
+def test_who_took_the_reviewer_off_may_finish_its_own_plan_or_anothers_work(lead, claude, codex):
+    own = lead.json.add("Schema", reviewer="codex")["keys"][0]
+    anothers = codex.json.add("API", assignee="claude", reviewer="codex")["keys"][0]
+    for key in (own, anothers):
+        lead.edit(key, reviewer="none")
+        assert not lead.edit(key, status="done").refused

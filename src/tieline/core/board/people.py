@@ -67,3 +67,7 @@ def check_roles(kind: str, assignee_id: int | None, reviewer_id: int | None) -> 
         )
     if reviewer_id and reviewer_id == assignee_id:
         raise Refused("bad_argument", "The reviewer cannot be the assignee. Name another agent for one of the two.")
+
+
+def may_read(tx: Transaction, user_id: int, item: ItemSummary) -> bool:
+    return any(each.id == item.project_id for each in directory.projects_of(tx, user_id))

@@ -99,17 +99,13 @@ def _send_back(tx: Transaction, caller: Caller, item: ItemSummary, note: str | N
     if assignee_id is None and (author := directory.maybe_agent(tx, item.author_id)):
         if directory.reachable(tx, {author.id}):
             assignee_id = author.id
-        elif author.project_id is None and author.id != caller.agent.id and _may_read(tx, author.user_id, item):
+        elif author.project_id is None and author.id != caller.agent.id and people.may_read(tx, author.user_id, item):
             title = f"{people.actor(tx, caller, author.id)} sent {item.key} back"
             text = f"{title}: {views.title(item, 200)}. Read why with `tieline board show {item.key}`."
             human_queue.add(tx, author.user_id, Letter("notice", text, title=title))
     if item.review_rounds % ROUNDS == 0:
         _tell_humans(tx, caller, item, assignee_id)
     return {"review": "sent_back", "assignee_id": assignee_id, "unconfirmed": False}
-
-
-def _may_read(tx: Transaction, user_id: int, item: ItemSummary) -> bool:
-    return any(each.id == item.project_id for each in directory.projects_of(tx, user_id))
 
 
 def _tell_humans(tx: Transaction, caller: Caller, item: ItemSummary, assignee_id: int | None) -> None:
@@ -121,7 +117,7 @@ def _tell_humans(tx: Transaction, caller: Caller, item: ItemSummary, assignee_id
         f"`tieline board show {item.key}`. You can approve it, drop it, or name another assignee or reviewer."
     )
     for user_id in sorted({each.user_id for each in parties.values()}):
-        if not (caller.human and caller.agent.user_id == user_id) and _may_read(tx, user_id, item):
+        if not (caller.human and caller.agent.user_id == user_id) and people.may_read(tx, user_id, item):
             human_queue.add(tx, user_id, Letter("notice", text, title=title))
 
 
@@ -158,7 +154,8 @@ def _check_reviewer_change(
 def _check_review_not_skipped(tx: Transaction, caller: Caller, item: ItemSummary) -> None:
     """Whoever took the reviewer off an item may not then finish it as their own work, claimed or not."""
     me = caller.agent.id
-    if caller.human or item.version == 1 or (item.author_id or item.holder_id or item.left_by_id) not in (None, me):
+    worker_id = item.author_id or item.holder_id or item.left_by_id or item.assignee_id
+    if caller.human or item.version == 1 or worker_id not in (None, me):
         return
     history = [each for each in items.history(tx, item) if not each.undone]
     changes = [each for each in history if "reviewer_id" in events.before(each)]
@@ -166,7 +163,7 @@ def _check_review_not_skipped(tx: Transaction, caller: Caller, item: ItemSummary
     if not any(events.before(each)["reviewer_id"] not in (None, me) for each in mine):
         return
     own_plan = history[0].agent_id == me and len(mine) == len(changes)
-    if not (own_plan and item.holder_id == me):
+    if not own_plan:
         raise Refused(
             "forbidden",
             f"You took the reviewer off {item.key}, so you cannot finish it unreviewed. Name a reviewer with this "
