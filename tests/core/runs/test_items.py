@@ -151,6 +151,58 @@ def test_a_free_task_that_runs_give_up_goes_round_only_twice_among_all_agents(hu
     assert [each["title"] for each in queue(human)] == [f"{key} has failed twice"]
 
 
+@pytest.mark.parametrize("how", ["sent back", "handed on"])
+def test_an_item_that_goes_back_and_forth_waits_for_the_human_after_twelve_runs(codex, human, worker, checker, how):
+    key = add(codex, reviewer="checker" if how == "sent back" else None)
+    for _ in range(6):
+        run = worker.take()
+        if how == "handed on":
+            worker.inside(run).edit(key, assignee="checker")
+        worker.end(run)
+        run = checker.take()
+        back = {"status": "open"} if how == "sent back" else {"assignee": "backend"}
+        checker.inside(run).edit(key, add_note="No", **back)
+        checker.end(run)
+    assert (worker.take(), checker.take()) == (None, None)
+    (entry,) = [each for each in queue(human) if each["about"] == key]
+    assert entry["title"] == f"{key} is still open after 12 runs"
+    assert human.do("runs/retry", run=f"r{run['id']}")["queued"] == key
+    assert key_of(worker.take()) == key and not [each for each in queue(human) if each["about"] == key]
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_the_note_says_that_tool_calls_were_refused_however_long_the_output(hub, codex, worker, late):
+    key = add(codex)
+    run = worker.take()
+    if late:
+        hub.advance(50)
+    worker.end(run, "x" * run["max_chars"], refused=["Bash: make secret", "Write: a.py"])
+    note = steps(codex, key, "done")[0]
+    assert note.startswith(f"2 tool calls of r{run['id']} were refused") and "secret" not in note
+
+
+def test_a_person_is_told_when_others_end_their_plan(human, worker):
+    plan = [{"title": "Schema"}, {"title": "API"}]
+    human.do("board/add", items=plan, assignee="backend")
+    worker.end(worker.take())
+    assert not queue(human)
+    worker.end(worker.take())
+    for key in human.do("board/add", items=plan)["keys"]:
+        human.do("board/edit", key=key, status="done")
+    assert [each["title"] for each in queue(human)] == ["Your plan in app has ended: 2 done"]
+
+
+def test_a_lead_is_started_at_the_end_of_a_plan_that_its_own_runs_built(codex, worker):
+    codex.send_message("backend", "Plan the shop")
+    planning = worker.take()
+    worker.inside(planning).add(items=[{"title": "Schema"}, {"title": "API"}], assignee="me")
+    worker.end(planning, "Planned")
+    for _ in range(2):
+        worker.end(worker.take())
+    woken = worker.take()
+    assert woken["session_key"] == planning["session_key"] and "2 done" in woken["message"]["content"]
+
+
 def test_a_scheduled_wake_up_starts_a_run_that_answers_nobody_and_outlasts_a_deferral(hub, codex, human, worker):
     codex.send_message("backend", "Deploy")
     first = worker.take()
@@ -209,6 +261,36 @@ def test_a_run_that_asked_keeps_its_item_until_the_answer(hub, codex, human, wor
     assert [each["content"] for each in again["item"]["exchange"]] == ["Which port?", "8080"]
     worker.end(again, "On 8080")
     assert facts(codex, key, "state") == ("done",) and worker.take() is None
+
+
+@pytest.mark.parametrize("change", [{"assignee": "checker"}, {"reviewer": "checker", "status": "done"}])
+def test_a_runs_open_question_holds_up_nobody_elses_turn(codex, human, worker, checker, change):
+    key = add(codex)
+    run = worker.take()
+    worker.inside(run).api.do("human/notify", title="Which port?", options=["80", "8080"])
+    worker.end(run, "I have asked")
+    human.do("board/edit", key=key, **change)
+    assert key_of(other := checker.take()) == key
+    if "reviewer" in change:
+        checker.inside(other).edit(key, status="open", add_note="Use 8080")
+        checker.end(other)
+        assert key_of(worker.take()) == key
+
+
+def test_more_answers_than_one_prompt_holds_reach_the_next_run_and_the_item_ends(codex, worker):
+    key = add(codex)
+    run = worker.take()
+    inside = worker.inside(run).api
+    asked = [inside.do("mail/ask", to=["codex"], content=f"Part {each}?", timeout_seconds=0) for each in range(7)]
+    worker.end(run)
+    for number, each in enumerate(asked):
+        codex.reply(each["request_id"], f"Answer {number}")
+    heard = set()
+    for _ in range(2):
+        run = worker.take()
+        heard |= {each["content"] for each in run["item"]["exchange"] if each["kind"] == "reply"}
+        worker.end(run)
+    assert len(heard) == 7 and facts(codex, key, "state") == ("done",)
 
 
 def test_an_item_goes_on_when_its_runs_question_times_out(hub, codex, worker):

@@ -1,4 +1,4 @@
-"""The entry in a person's queue for an item whose runs have failed too often."""
+"""The entry in a person's queue for an item whose runs have failed, or gone round, too often."""
 
 from sqlalchemy import bindparam, select
 
@@ -32,12 +32,11 @@ _UNREAD = Query(
 )
 
 
-def tell_human(tx: Transaction, agent: AgentRow, item: ItemSummary, run: RunRow) -> None:
-    title = f"{'The review of ' if run.duty == 'review' else ''}{item.key} has failed twice"
+def tell_human(tx: Transaction, agent: AgentRow, item: ItemSummary, run: RunRow, title: str) -> None:
     text = (
         f"{title} with {agent.name}@{agent.project}, and starts no more runs: {views.title(item, 200)}. Read why with "
         f"`tieline board show {item.key}` or `tieline runs logs r{run.id}`. `tieline runs retry r{run.id}` sends it "
-        f"round again, and so does naming another {'reviewer' if run.duty == 'review' else 'assignee'}."
+        f"round again, and so does naming another {'reviewer' if item.review == 'pending' else 'assignee'}."
     )
     human_queue.add(tx, agent.user_id, Letter("notice", text, topic=_TOPIC, title=title), about=item.key)
 

@@ -1,9 +1,9 @@
-"""Waking the agent that added a plan, once its last item has ended."""
+"""Telling whoever added a plan, once its last item has ended."""
 
 from sqlalchemy import bindparam, select
 
-from tieline.core import directory, presence
-from tieline.core.board import events, items, views
+from tieline.core import directory, human_queue, presence
+from tieline.core.board import events, items, people, views
 from tieline.core.caller import Caller
 from tieline.core.delivery import posting
 from tieline.core.delivery.posting import Letter, Recipient
@@ -34,24 +34,33 @@ def added(tx: Transaction, item: ItemSummary) -> ItemEventRow:
 
 
 def tell_lead(tx: Transaction, caller: Caller, closed: ItemSummary) -> None:
-    """Its own act never wakes an agent."""
     step = added(tx, closed)
     before = events.before(step)
-    if "plan" not in before or closed.imported or step.agent_id in (None, caller.agent.id):
+    if "plan" not in before or closed.imported or step.agent_id is None or _knows(caller, step):
         return
     plan = {"first": before["plan"], "project": closed.project_id, "before": step.before}
     if tx.exists(_STILL_OPEN, **plan):
         return
-    entries = tx.all(_ENTRIES, **plan)
-    for lead in directory.reachable(tx, {step.agent_id} if step.agent_id else set()):
-        done = sum(each.status == "done" for each in entries)
-        dropped = f", {len(entries) - done} dropped" if done < len(entries) else ""
-        lines = [f"Your plan has ended: {done} done{dropped}.", *map(_line, entries[:_LISTED])]
-        lines += [f"- and {len(entries) - _LISTED} more"] if len(entries) > _LISTED else []
+    entries, lead = tx.all(_ENTRIES, **plan), directory.agent(tx, step.agent_id)
+    done = sum(each.status == "done" for each in entries)
+    ended = f"has ended: {done} done" + (f", {len(entries) - done} dropped" if done < len(entries) else "")
+    listed = "\n".join(map(_line, entries[:_LISTED]))
+    listed += f"\n- and {len(entries) - _LISTED} more" if len(entries) > _LISTED else ""
+    if directory.reachable(tx, {lead.id}):
         session = presence.session(tx, step.session_id)
         live = presence.is_live(tx, session)
         to = Recipient(lead, session=session if live else None, pinned=live, about=closed.key)
-        posting.post(tx, None, None, [to], Letter("notice", "\n".join(lines), topic="board", wakes=True))
+        letter = Letter("notice", f"Your plan {ended}.\n{listed}", topic="board", wakes=True)
+        posting.post(tx, None, None, [to], letter)
+    elif lead.project_id is None and people.may_read(tx, lead.user_id, closed):
+        title = f"Your plan in {caller.need_project().name} {ended}"
+        human_queue.add(tx, lead.user_id, Letter("notice", f"{title}.\n{listed}", title=title))
+
+
+def _knows(caller: Caller, added_by: ItemEventRow) -> bool:
+    """The lead has ended the plan itself. A run for one of its items knows nothing of the plan."""
+    another_run = caller.need_session().focused and caller.session_id != added_by.session_id
+    return caller.agent.id == added_by.agent_id and not another_run
 
 
 def _line(item: ItemSummary) -> str:

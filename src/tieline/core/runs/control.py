@@ -96,6 +96,8 @@ def retry(tx: Transaction, caller: Caller, command: RetryRun) -> Retried:
 def _why_not(tx: Transaction, agent: AgentRow, run: ListedRun) -> str | None:
     if run.lease_until:
         return "it is still running"
+    if run.item_id and not agent.removed_at and item_ending.is_held(tx, run):
+        return None
     if run.outcome == "finished":
         return "it finished"
     if run.followed or (run.retried and not run.item_id):

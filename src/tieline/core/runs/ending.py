@@ -95,7 +95,8 @@ def end(tx: Transaction, caller: Caller, command: EndRun) -> Done:
         tx.update(table, run.id, lapsed=False)
         if run.item_id:
             if caller.session and not (command.error or command.deferred or run.stop):
-                item_ending.finish_late(tx, caller, leases.need(tx, run.agent_id, run.id), answer)
+                note = item_ending.note(tx, run, output.cleaned(answer), len(command.refused))
+                item_ending.finish_late(tx, caller, leases.need(tx, run.agent_id, run.id), note)
         elif (
             subject
             and _may_be_answered(subject)
@@ -124,7 +125,8 @@ def _settle(
         _fail(tx, run, f"{run.stop}." if run.stop else reason)
         return "stopped" if run.stop or error.startswith(RUNNER_STOPPED) else "failed", reason
     if run.item_id and not command.deferred:
-        failure = item_ending.finish(tx, caller, run, output.cleaned(answer))
+        note = item_ending.note(tx, run, output.cleaned(answer), len(command.refused))
+        failure = item_ending.finish(tx, caller, run, note)
         return ("failed", shortened(failure, ERROR_CHARS)) if failure else ("finished", None)
     if command.deferred:
         return _defer(tx, caller, run, subject, one_line(output.cleaned(command.deferred[:1_000]), 300))

@@ -6,7 +6,7 @@ then the agent's own items, then tasks that are anyone's; each by priority and a
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, or_, select, update
+from sqlalchemy import ColumnElement, Select, and_, bindparam, case, func, or_, select, update
 
 from tieline.contract.board import Changed
 from tieline.contract.runs import Duty, RunItem
@@ -67,12 +67,20 @@ _UNSEEN_ANSWER = (
     .exists()
 )
 _ITS_RUN_ASKED = select(runs.c.id).where(runs.c.item_id == table.c.id, runs.c.asked).correlate(table)
-_AWAITS_AN_ANSWER = _ITS_RUN_ASKED.where(_OPEN_QUESTION, ~_UNSEEN_ANSWER).exists()
 _MY_RUN_ASKED = _ITS_RUN_ASKED.where(unindexed(runs.c.agent_id) == _ME)
+_STILL_ITS_TURN = and_(
+    runs.c.review_round == table.c.review_rounds,
+    case(
+        (table.c.review == "pending", and_(runs.c.duty == "review", runs.c.agent_id == table.c.reviewer_id)),
+        else_=and_(runs.c.duty == "work", runs.c.agent_id == func.coalesce(table.c.assignee_id, runs.c.agent_id)),
+    ),
+)
+_AWAITS_AN_ANSWER = _ITS_RUN_ASKED.where(_STILL_ITS_TURN, _OPEN_QUESTION, ~_UNSEEN_ANSWER).exists()
 _KEPT_BY_MY_RUN = and_(
     table.c.place == 0,
     table.c.review.is_distinct_from("pending"),
-    _MY_RUN_ASKED.where(runs.c.session_id == table.c.holder_session).exists(),
+    table.c.holder_id == _ME,
+    select(runs.c.id).where(runs.c.item_id == table.c.id, runs.c.session_id == table.c.holder_session).exists(),
     ~select(dependencies.c.on_id)
     .join(_needed := table.alias("needed"), _needed.c.id == dependencies.c.on_id)
     .where(dependencies.c.item_id == table.c.id, _needed.c.status == "open")
@@ -108,16 +116,18 @@ _ANSWERS = (
     .join_from(deliveries, messages)
     .join(_asked, _asked.c.id == messages.c.reply_to)
     .where(deliveries.c.agent_id == bindparam("agent"), deliveries.c.kind == "reply")
-    .where(deliveries.c.state.in_(["queued", "seen"]), deliveries.c.message_id > bindparam("after"))
-    .where(_asked.c.sender_session == bindparam("session"))
-    .order_by(deliveries.c.message_id.desc())
+    .where(deliveries.c.message_id > bindparam("after"), _asked.c.sender_session == bindparam("session"))
     .limit(EXCHANGE_MESSAGES)
+)
+_FIRST_UNSEEN = _ANSWERS.where(deliveries.c.state == "queued").order_by(deliveries.c.message_id)
+_LAST_SEEN = _ANSWERS.where(deliveries.c.state == "seen").order_by(
+    deliveries.c.changed_at.desc(), deliveries.c.message_id.desc()
 )
 _EXCHANGE = select(messages.c.id, messages.c.reply_to).join(deliveries).where(one_of(deliveries.c.id, "ids")).subquery()
 _WITH_THEIR_QUESTIONS = select(_EXCHANGE.c.id).union(select(_EXCHANGE.c.reply_to))
 _BEGINNING = select(runs.c.cause).where(runs.c.session_id == bindparam("session")).order_by(runs.c.id).limit(1)
 _SHOWN = update(deliveries).values(**offers.SEEN, session_id=bindparam("session"), changed_at=bindparam("now"))
-_ANSWERS_SHOWN = _SHOWN.where(one_of(deliveries.c.id, "ids"), deliveries.c.state == "queued")
+_ANSWERS_SHOWN = _SHOWN.where(one_of(deliveries.c.id, "ids"))
 _NOTICE_SHOWN = _SHOWN.where(deliveries.c.message_id == bindparam("message"))
 
 
@@ -175,7 +185,8 @@ def begin(tx: Transaction, caller: Caller, job: Job) -> dict[str, Any]:
     tx.run(_NOTICE_SHOWN, message=notice_id, session=session.id, now=tx.now)
     if job.duty == "review":
         tx.update(table, item.id, notice_id=notice_id)
-    tx.run(_ANSWERS_SHOWN, ids=_answers(tx, caller.agent.id, session.id), session=session.id, now=tx.now)
+    unseen = _answers(tx, _FIRST_UNSEEN, caller.agent.id, session.id)
+    tx.run(_ANSWERS_SHOWN, ids=unseen, session=session.id, now=tx.now)
     return {
         "cause": notice_id,
         "subject": notice_id,
@@ -186,9 +197,9 @@ def begin(tx: Transaction, caller: Caller, job: Job) -> dict[str, Any]:
     }
 
 
-def _answers(tx: Transaction, agent_id: int, session_id: str) -> list[int]:
+def _answers(tx: Transaction, which: Select[tuple[int]], agent_id: int, session_id: str) -> list[int]:
     began = tx.value(_BEGINNING, session=session_id)
-    return tx.column(_ANSWERS, agent=agent_id, session=session_id, after=began) if began else []
+    return tx.column(which, agent=agent_id, session=session_id, after=began) if began else []
 
 
 def shown(tx: Transaction, caller: Caller, run: RunRow) -> RunItem:
@@ -197,7 +208,7 @@ def shown(tx: Transaction, caller: Caller, run: RunRow) -> RunItem:
     caller.budget.left = BRIEF_BYTES
     reading.add_brief(tx, caller, item, brief)
     detail = not_null(brief.detail)
-    answers = _answers(tx, run.agent_id, run.session_id)
+    answers = _answers(tx, _LAST_SEEN, run.agent_id, run.session_id)
     exchange = tx.column(_WITH_THEIR_QUESTIONS, ids=answers) if answers else []
     said = views.with_receipts(tx, caller, exchange, [directory.scope_of(caller.agent)])
     for message in said:

@@ -1,9 +1,11 @@
 """What the end of a run does to its item, and when a change to the item ends the run."""
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, select
 
 from tieline.contract.board import Edit
 from tieline.contract.refusals import Refused
+from tieline.contract.runs import shortened
+from tieline.contract.text import plural
 from tieline.core import directory
 from tieline.core.board import editing, events, failures, items, turns
 from tieline.core.caller import Caller
@@ -13,6 +15,13 @@ from tieline.store.rows import ItemEventRow, ItemRow, RunOutcome, RunRow
 from tieline.store.schema.runs import runs
 from tieline.store.transaction import Transaction
 
+MOST_RUNS = 12
+"""An item that is still open waits for a person each time it has had this many more runs."""
+
+_COUNTED = ("finished", "failed", "lost")
+_EARLIER = select(func.count()).where(
+    runs.c.item_id == bindparam("item"), runs.c.confirmed, runs.c.outcome.in_(_COUNTED)
+)
 _MOVES = {"status", "review", "assignee_id", "reviewer_id"}
 _LATER = select(runs.c.id).where(runs.c.item_id == bindparam("item"), runs.c.id > bindparam("run")).limit(1)
 
@@ -27,6 +36,14 @@ def stop_reason(tx: Transaction, run: RunRow) -> str | None:
     if any(own) and (own[-1] or item.status != "dropped"):
         return None
     return f"{item.key} was changed by someone else" + (f" ({moves[-1].summary})" if moves else "")
+
+
+def note(tx: Transaction, run: RunRow, output: str, refused: int) -> str:
+    """The whole project reads a note, so the refused calls themselves stay in the log, which only its owner can."""
+    if refused:
+        calls = f"{plural(refused, 'tool call')} of r{run.id} {'was' if refused == 1 else 'were'} refused"
+        output = f"{calls}, so the work may be incomplete (`tieline runs logs r{run.id}`).\n\n{output}".strip()
+    return shortened(output, tx.limits.mail_chars)
 
 
 def finish(tx: Transaction, caller: Caller, run: RunRow, output: str) -> str | None:
@@ -62,6 +79,11 @@ def is_unfinished(tx: Transaction, run: RunRow) -> bool:
     return _has(run, item) or _is_left(run, item)
 
 
+def is_held(tx: Transaction, run: RunRow) -> bool:
+    """Its item starts no runs until a person says so."""
+    return _item(tx, run).failures >= items.MOST_FAILURES
+
+
 def is_latest(tx: Transaction, run: RunRow) -> bool:
     return not tx.exists(_LATER, item=run.item_id, run=run.id)
 
@@ -71,7 +93,17 @@ def _fail(tx: Transaction, run: RunRow, cause: str) -> None:
     item = _item(tx, run)
     item = _set_failures(tx, item, item.failures + 1, f"r{run.id} failed", cause or None)
     if item.failures == items.MOST_FAILURES:
-        failures.tell_human(tx, directory.agent(tx, run.agent_id), item, run)
+        what = f"{'The review of ' if run.duty == 'review' else ''}{item.key} has failed twice"
+        failures.tell_human(tx, directory.agent(tx, run.agent_id), item, run, what)
+
+
+def _stop_going_round(tx: Transaction, run: RunRow) -> None:
+    """Runs that send an item back, hand it on or ask about it never fail, and could go on all night."""
+    item, count = _item(tx, run), tx.value(_EARLIER, item=run.item_id) + 1
+    if count % MOST_RUNS == 0 and item.status == "open" and item.failures < items.MOST_FAILURES:
+        item = _set_failures(tx, item, items.MOST_FAILURES, f"waits for a person after {count} runs")
+        what = f"{item.key} is still open after {count} runs"
+        failures.tell_human(tx, directory.agent(tx, run.agent_id), item, run, what)
 
 
 def hold(tx: Transaction, run: RunRow) -> None:
@@ -108,6 +140,8 @@ def close(tx: Transaction, run: RunRow, outcome: RunOutcome, reason: str) -> Non
         item = items.change(tx, item, **items.UNHELD | {"left_by_id": run.agent_id, "paths": item.paths})
         items.record(tx, item, None, f"released as r{run.id} ended")
         moves.announce(None)
+    if run.confirmed and outcome in _COUNTED:
+        _stop_going_round(tx, run)
     tx.signal(items.topic(item.project_id))
 
 
