@@ -168,7 +168,8 @@ class GenerateContent:
         call = {"id": _new_id("call"), "name": step.tool, "args": step.arguments}
         part = {"functionCall": call} if step.tool else {"text": step.words}
         candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-        return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': {'totalTokenCount': 2}})}\n\n"
+        usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+        return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}\n\n"
 
 
 def for_path(path):
