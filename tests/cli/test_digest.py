@@ -14,6 +14,7 @@ def test_the_digest_fits_the_screen_and_says_why_things_failed(workspace):
     assert failed.startswith(f"  {sent.id} ") and failed.endswith("(No space left)") and "\x1b" not in "".join(lines)
     assert max(sum(1 + (unicodedata.east_asian_width(each) == "W") for each in line) for line in lines) <= 80
 
-    assert workspace.run("digest", "--all", "--catch-up").stdout.count(": Job ") >= 30
+    assert workspace.run("digest", "--all").stdout.count(": Job ") >= 30
+    assert workspace.run("digest", "--catch-up").stdout.count(": Job ") >= 30
     view = workspace.json("digest", "--project", project)
     assert (view["failed"]["total"], view["open"]["total"]) == (0, 29)

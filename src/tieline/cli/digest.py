@@ -15,7 +15,7 @@ from tieline.contract.text import one_line
 @click.option("--since", metavar="AGE", callback=common.lifetime, help="Such as 8h; by default, since you caught up.")
 @click.option("--project", metavar="NAME", help="Only this project.")
 @click.option("--all", "whole", is_flag=True, help="Show more than fits the screen.")
-@click.option("--catch-up", is_flag=True, help="Then start the next digest from now, in the console too.")
+@click.option("--catch-up", is_flag=True, help="Show all, then start the next digest from now, in the console too.")
 @common.url_option
 @common.json_option
 def digest(since: int | None, project: str | None, whole: bool, catch_up: bool, as_json: bool) -> None:
@@ -27,6 +27,7 @@ def digest(since: int | None, project: str | None, whole: bool, catch_up: bool, 
     """
     if catch_up and (since or project):
         raise click.UsageError("--catch-up covers all that is new to you. Leave out --since and --project.")
+    whole = whole or catch_up  # What did not fit would be gone from the next digest unread.
     columns, rows = shutil.get_terminal_size()
     limit = MOST_LINES if whole or as_json else rows
     transport = common.connect()

@@ -40,9 +40,9 @@ def test_after_a_night_everything_that_matters_is_one_click_from_now(hub, sam, d
     for name, ids in due.items():
         assert set(found[name]) == set(filter(None, listed(view, name)))
         assert set(ids) <= set(found[name]) and (name == "for_you" or len(ids) == len(found[name])), name
-        for each in ids[:3]:
-            page = sam.get(found[name][each].partition("#")[0])
-            assert page.status == 200 and each in page.text
+        for each in ids:
+            page, shown = sam.get(found[name][each]), f'found" id="{each}"'
+            assert page.status == 200 and re.search(shown if "at=" in found[name][each] else rf"\b{each}\b", page.text)
 
     words = sam.reads("/digest")
     for fact in (
@@ -59,7 +59,12 @@ def test_after_a_night_everything_that_matters_is_one_click_from_now(hub, sam, d
     )
     for path in ("/", "/digest", "/conversations?state=open", "/conversations?state=failed"):
         assert not re.search(night.HIDDEN, sam.get(path).text), path
-    assert listed(hub.owner.do("human/digest", project="mobile"), "review") == due["review"][1:]
+    window(hub, "shell").do("approvals/report", nonce="1", tool="Bash", arguments="{}")
+    narrowed = hub.owner.do("human/digest", project="mobile")
+    assert listed(narrowed, "review") == due["review"][1:]
+    elsewhere = [each["id"] for each in view["for_you"]["lines"] if each["project"] == "app"]
+    assert listed(narrowed, "for_you") == [each for each in listed(view, "for_you") if each not in elsewhere]
+    assert elsewhere == due["for_you"][:1] and narrowed["for_you"]["total"] == view["for_you"]["total"] - 1
 
 
 def test_only_catching_up_empties_it_and_only_of_what_was_seen(hub, sam):
@@ -90,6 +95,54 @@ def test_only_catching_up_empties_it_and_only_of_what_was_seen(hub, sam):
     assert (listed(view, "failed"), listed(view, "finished")) == ([second, first], [key])
     assert listed(hub.person("sara").do("human/digest"), "failed") == [second, first]
     assert sam.get("/?since=soon").status == 422
+
+
+def test_a_run_under_way_at_catching_up_still_has_its_cost_counted(hub):
+    runner = StandIn(hub)
+    runner.take()
+    ask(window(hub, "claude"), "backend")
+    run = runner.take()
+    runner.report(run, "Working", usage={"cost": 1})
+    view = hub.owner.do("human/digest")
+    assert view["spending"] == {"runs": 1, "cost": 1, "unpriced": 0}
+    hub.owner.do("human/catch-up", until=view["until"])
+    runner.api.do("runs/end", run=run["id"], output="Done.", usage={"cost": 9})
+    view = hub.owner.do("human/digest")
+    assert view["spending"] == {"runs": 1, "cost": 9, "unpriced": 0}
+    hub.owner.do("human/catch-up", until=view["until"])
+    assert hub.owner.do("human/digest")["spending"]["runs"] == 0
+
+
+def test_a_failed_run_hides_no_later_failure_of_its_request(hub):
+    runner = StandIn(hub)
+    runner.take()
+    request = ask(window(hub, "claude"), "backend")["request_id"]
+    first = runner.take()
+    runner.end(first, error="it crashed")
+    assert listed(hub.owner.do("human/digest"), "failed") == [f"r{first['id']}"]
+    hub.owner.do("runs/retry", run=f"r{first['id']}")
+    runner.inside(runner.take()).api.do("mail/reply", message_id=request, content="No such table", status="error")
+    lines = hub.owner.do("human/digest")["failed"]["lines"]
+    assert [each["reason"] for each in lines] == ["it crashed", "No such table"]
+
+
+def test_a_request_that_a_gate_turns_away_has_failed(hub):
+    claude, maria = window(hub, "claude"), hub.person("maria", "vault")
+    window(hub, "hush", project="vault", user="maria")
+    refused = ask(claude, "@maria", "May I?")["request_id"]
+    maria.do("gate/block", user="sam")
+    hub.person("nora", "attic")
+    expired = ask(claude, "@nora", "And you?")["request_id"]
+    assert listed(hub.owner.do("human/digest"), "open") == [expired]
+    hub.advance(31 * 24 * HOUR)
+    view = hub.owner.do("human/digest")
+    assert listed(view, "open") == [] and listed(view, "failed") == [expired]
+    lines = hub.owner.do("human/digest", since_seconds=99 * 24 * HOUR)["failed"]["lines"]
+    assert [(each["id"], each["reason"]) for each in lines] == [
+        (expired, "It expired at the Gate, unapproved."),
+        (refused, "It was not accepted at the Gate."),
+    ]
+    assert listed(maria.do("human/digest", since_seconds=99 * 24 * HOUR), "failed") == []
 
 
 def test_what_is_another_users_stays_out(hub, sam):

@@ -45,7 +45,7 @@ def of(tx: Transaction, seen: Sight, seconds: float | None, limit: int) -> Diges
         caught_up=marked is not None,
         until=tx.now,
         spending=spending,
-        for_you=_for_you(tx, seen.caller, limit),
+        for_you=_for_you(tx, seen, limit),
         **{name: section(name) for name in ("finished", "failed", "overdue", "open", "review")},
     )
 
@@ -61,8 +61,11 @@ def _caught_up_at(tx: Transaction, caller: Caller) -> float | None:
     return not_null(directory.user(tx, caller.agent.user)).caught_up_at
 
 
-def _for_you(tx: Transaction, caller: Caller, limit: int) -> Section:
-    queue = questions.questions(tx, caller, Questions(limit))
+def _for_you(tx: Transaction, seen: Sight, limit: int) -> Section:
+    if seen.chosen:
+        queue = questions.in_project(tx, seen.caller, seen.chosen, limit)
+    else:
+        queue = questions.questions(tx, seen.caller, Questions(limit))
     lines = [
         Line(
             "entry",

@@ -44,8 +44,8 @@ class _Reason(Row):
 
 
 def _newest(*selects: Select[tuple[int]]) -> Query[_Found]:
-    found = union_all(*selects).subquery().c.id
-    counted = select(found, func.count().over().label("total"))
+    found = union_all(*selects).cte("found").c.id
+    counted = select(found, select(func.count(found)).correlate(None).scalar_subquery().label("total"))
     return Query(_Found, counted.order_by(unindexed(found).desc()).limit(bindparam("most")))
 
 
@@ -93,8 +93,7 @@ def of_mail(tx: Transaction, seen: Sight, since: float, most: int, told: list[in
     def lined(name: str, copy: _Copy) -> Line:
         line = _line(tx, seen, name, copy, known)
         if name == "failed":
-            unsaid = "It was closed with no answer." if copy.owed == "resolved" else "No reason is in sight."
-            line.reason = one_line(why.get((copy.message_id, copy.agent_id), unsaid), REASON_CHARS)
+            line.reason = one_line(why.get((copy.message_id, copy.agent_id)) or _unsaid(copy), REASON_CHARS)
         return line
 
     return {
@@ -113,6 +112,13 @@ def _line(tx: Transaction, seen: Sight, section: str, copy: _Copy, known: dict[i
     thread_id = f"t{copy.thread_id}" if copy.thread_id else None
     title = one_line(copy.start, TITLE_CHARS)
     return Line("message", f"m{copy.message_id}", project, title, who, ended or _standing(copy), age, None, thread_id)
+
+
+def _unsaid(copy: _Copy) -> str:
+    """Why a copy failed that no reply explains."""
+    if copy.outsider and copy.state in ("expired", "rejected"):
+        return "It expired at the Gate, unapproved." if copy.state == "expired" else "It was not accepted at the Gate."
+    return "It was closed with no answer." if copy.owed == "resolved" else "No reason is in sight."
 
 
 def _standing(copy: _Copy) -> str:

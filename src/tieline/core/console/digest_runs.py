@@ -20,15 +20,18 @@ class _Failed(Row):
     copy_id: int | None
 
 
+# Only if the run's end is the last that happened to it. After a retry it may have failed for another reason.
 _ITS_COPY = select(func.min(unindexed(deliveries.c.id))).where(
-    deliveries.c.message_id == runs.c.subject, unindexed(deliveries.c.agent_id) == runs.c.agent_id
+    deliveries.c.message_id == runs.c.subject,
+    unindexed(deliveries.c.agent_id) == runs.c.agent_id,
+    deliveries.c.changed_at == runs.c.ended_at,
 )
 _FAILED = Query(
     _Failed,
     select(runs.c.id, runs.c.ended_at, _ITS_COPY.scalar_subquery().label("copy_id"))
     .where(one_of(runs.c.agent_id, "agents"), runs.c.ended_at >= bindparam("since"))
     .where(runs.c.outcome.in_(["failed", "lost"]))
-    .order_by(runs.c.id.desc()),
+    .order_by(unindexed(runs.c.id).desc()),
 )
 
 
@@ -36,7 +39,6 @@ def of_runs(tx: Transaction, seen: Sight, since: float, most: int) -> tuple[dict
     """Also what they cost, and the copies of the messages that the failed ones were for."""
     own = {each.id: each for each in seen.agents.values() if each.user_id == seen.caller.agent.user_id}
     spent = totals.since(tx, list(own), since)
-    count, priced = sum(each.runs for each in spent), sum(each.priced for each in spent)
     failed = tx.all(_FAILED, agents=list(own), since=since)
     ended = {f"r{each.id}": duration(tx.now - each.ended_at) for each in failed}
     rows = listing.by_ids(tx, own, [each.id for each in failed[:most]]) if failed else []
@@ -55,6 +57,6 @@ def of_runs(tx: Transaction, seen: Sight, since: float, most: int) -> tuple[dict
     ]
     return (
         {"failed": Section(len(failed), lines)},
-        Spending(count, round(sum(each.cost or 0 for each in spent), 6), count - priced),
+        Spending(spent.runs, round(spent.cost or 0, 6), spent.runs - spent.priced),
         [each.copy_id for each in failed if each.copy_id],
     )

@@ -32,6 +32,8 @@ class Sight:
     """Those of the projects, removed ones too; and the person's mailbox, unless one project was chosen."""
     allowed: list[LockScope]
     """All that the person may look at."""
+    chosen: int | None
+    """The one project that they have chosen, if any."""
 
     @property
     def values(self) -> dict[str, Any]:
@@ -62,7 +64,8 @@ def of(tx: Transaction, caller: Caller, project: str | None = None) -> Sight:
     shown = [directory.own_project(tx, caller, project)] if project else mine
     rows = [*tx.all(_AGENTS, projects=[each.id for each in shown]), *([] if project else [caller.agent])]
     scopes = [LockScope.project(shown[0].id)] if project else allowed
-    return Sight(caller, {each.id: each.name for each in shown}, scopes, {row.id: row for row in rows}, allowed)
+    names, chosen = {each.id: each.name for each in shown}, shown[0].id if project else None
+    return Sight(caller, names, scopes, {row.id: row for row in rows}, allowed, chosen)
 
 
 def is_filed(message_id: ColumnElement[int]) -> ColumnElement[bool]:
@@ -76,7 +79,8 @@ _DELIVERED = deliveries.c.state.not_in(["held", "expired", "rejected"])
 _TO_HERE = one_of(unindexed(deliveries.c.agent_id), "mine")
 IN_SIGHT = or_(_TO_HERE & _DELIVERED, one_of(unindexed(deliveries.c.sender_id), "mine"))
 
-OPEN = deliveries.c.owed.in_(routing.OWING) & deliveries.c.state.not_in(["expired", "rejected"])
+_OWED = deliveries.c.owed.in_(routing.OWING)
+OPEN = _OWED & deliveries.c.state.not_in(["expired", "rejected"])
 TIMED_OUT = (deliveries.c.status == "timeout") & OPEN
 
 _ended, _why = deliveries.alias("ended"), messages.alias("why")
@@ -98,6 +102,6 @@ def copies(state: State, *columns: ColumnElement[Any]) -> list[Select[Any]]:
     if state != "open":
         return [found.where(FAILED if state == "failed" else TIMED_OUT, IN_SIGHT)]
     return [
-        found.where(one_of(deliveries.c.agent_id, "mine"), OPEN, _DELIVERED),
-        found.where(one_of(deliveries.c.sender_id, "mine"), OPEN, ~(_TO_HERE & _DELIVERED)),
+        found.where(one_of(deliveries.c.agent_id, "mine"), _OWED, _DELIVERED),
+        found.where(one_of(deliveries.c.sender_id, "mine"), or_(~_TO_HERE, deliveries.c.state == "held"), OPEN),
     ]

@@ -67,10 +67,11 @@ def _last_in_state(state: State) -> AnySelect:
     """The last message of each thread that has a copy in this state."""
     its_thread = select(messages.c.thread_id).where(messages.c.id == deliveries.c.message_id).scalar_subquery()
     copies = union_all(*sight.copies(state, its_thread.label("id"))).subquery()
-    found = select(copies.c.id).where(copies.c.id.is_not(None)).distinct().subquery()
+    found = select(copies.c.id).distinct().subquery()
     last = select(_other.c.id).where(_other.c.thread_id == found.c.id, is_filed(_other.c.id))
     lasts = select(last.order_by(_other.c.id.desc()).limit(1).scalar_subquery().label("id")).select_from(found)
-    number = lasts.subquery().c.id
+    # Without an offset, either database looks it up anew for each use of the column.
+    number = lasts.offset(0).subquery().c.id
     return select(number).where(number < bindparam("before")).order_by(number.desc()).limit(bindparam("most"))
 
 

@@ -242,10 +242,10 @@ def turn_away(tx: Transaction, stopped: list[Crossing], state: DeliveryState) ->
         reader = directory.agent(tx, each.agent_id)
         tx.lock(directory.scope_of(reader))
         gone = {"owed": "none", "deadline": None, "digest": None, "unpin_at": None, "offer": None}
-        tx.update(deliveries, each.id, state=state, **gone, changed_at=tx.now)
+        status: Status | None = "error" if each.kind == "request" else None
+        tx.update(deliveries, each.id, state=state, status=status, **gone, changed_at=tx.now)
         why = "expired at the Gate, unapproved" if state == "expired" else "was not accepted"
         text = f"m{each.message_id} to @{reader.user} {why}, and was never delivered."
-        status: Status | None = "error" if each.kind == "request" else None
         posting.notice(tx, each.sender_id, each.sender_session, text, thread_id=each.thread_id, status=status)
     for owner_id, peer_id in {(each.owner_id, each.peer_id) for each in stopped}:
         close_questions(tx, owner_id, peer_id)

@@ -16,6 +16,8 @@ from tieline.core.delivery.posting import Letter
 from tieline.core.mail import sending
 from tieline.store.query import Query
 from tieline.store.rows import AgentRow, DeliveryState, MessageRow, Owed
+from tieline.store.schema.accounts import agents
+from tieline.store.schema.approvals import prompts
 from tieline.store.schema.mail import deliveries, messages
 from tieline.store.scopes import LockScope
 from tieline.store.sql import one_of, unindexed
@@ -42,6 +44,16 @@ _QUEUE = union_all(
 ).subquery()
 _PAGE = select(_QUEUE.c.id).order_by(_QUEUE.c.rank).limit(bindparam("most")).offset(bindparam("skip"))
 _TOTAL = select(func.count()).select_from(_QUEUE)
+_PROMPTED = select(prompts.c.agent_id).where(prompts.c.id == deliveries.c.message_id).correlate(deliveries)
+_ITS_PROJECT = select(agents.c.project_id).where(
+    agents.c.id == func.coalesce(deliveries.c.sender_id, _PROMPTED.scalar_subquery()), ~deliveries.c.outsider
+)
+_IN_PROJECT = (
+    select(_QUEUE.c.id)
+    .join(deliveries, deliveries.c.id == _QUEUE.c.id)
+    .where(func.coalesce(_ITS_PROJECT.scalar_subquery(), bindparam("project")) == bindparam("project"))
+    .order_by(_QUEUE.c.rank)
+)
 _ENTRY = Query(
     Entry,
     select(
@@ -97,6 +109,12 @@ def notify(tx: Transaction, caller: Caller, command: NotifyHuman) -> Notified:
 def questions(tx: Transaction, caller: Caller, command: Questions) -> Queue:
     page = tx.column(_PAGE, agent=caller.agent.id, most=min(command.limit, 500), skip=min(command.offset, 2**31 - 1))
     return Queue(showing.with_calls(tx, entries(tx, page)), tx.value(_TOTAL, agent=caller.agent.id))
+
+
+def in_project(tx: Transaction, caller: Caller, project_id: int, limit: int) -> Queue:
+    """Without what agents of other projects ask. The hub's notices and outsiders' mail name no project, and stay."""
+    found = tx.column(_IN_PROJECT, agent=caller.agent.id, project=project_id)
+    return Queue(showing.with_calls(tx, entries(tx, found[:limit])), len(found))
 
 
 def entries(tx: Transaction, delivery_ids: list[int]) -> list[Question]:

@@ -1,18 +1,20 @@
 """Now, and the whole of its digest."""
 
 from collections import Counter
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 from fastapi import Response
 
-from tieline.contract.digest import HEADINGS, MOST_LINES, DigestView
+from tieline.contract.digest import HEADINGS, MOST_LINES, DigestView, Line
 from tieline.contract.refusals import Refused
 from tieline.contract.text import quoted, seconds_in
 from tieline.core.caller import Caller
 from tieline.core.console import digest, sight
 from tieline.core.console.now import Overview, overview
 from tieline.server.console import graph
+from tieline.server.console.filters import ago
 from tieline.server.console.shell import Shell
 from tieline.store.transaction import Transaction
 
@@ -60,4 +62,21 @@ def _period(shell: Shell) -> int | None:
 
 def _for_digest(shell: Shell, view: DigestView) -> dict[str, Any]:
     filled = {name: words for name, words in HEADINGS.items() if getattr(view, name).total}
-    return {"digest": view, "headings": filled, "since": shell.text("since")}
+    place, facts = partial(_place, shell), partial(_facts, shell.project_names)
+    return {"digest": view, "headings": filled, "since": shell.text("since"), "place": place, "facts": facts}
+
+
+def _place(shell: Shell, line: Line) -> str:
+    match line.kind:
+        case "message":
+            return shell.link("/conversations", thread=line.thread_id, at=line.id[1:])
+        case "run":
+            return shell.link("/runs", run=line.id)
+        case "entry":
+            return shell.link("/for-you", entry=line.id)
+    return shell.link("/board", of=line.project, item=line.id)
+
+
+def _facts(projects: list[str], line: Line) -> str:
+    project = None if projects == [line.project] else line.project
+    return " · ".join(filter(None, (ago(line.age), project, line.who, line.state)))

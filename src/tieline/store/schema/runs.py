@@ -85,6 +85,7 @@ runs = Table(
     sparse_index("runs", "lease_until"),
     sparse_index("runs", "parked"),
     Index(None, "agent_id", "created_at"),
+    Index("ix_runs_endings", "agent_id", "ended_at", "outcome", "cost"),  # All that the digest counts.
     sqlite_autoincrement=True,
 )
 
