@@ -16,6 +16,7 @@ TECHNICAL = [
     *("src/__init__.py", "__init__ and _private_", "2*3*4 or 2**3**4", r"C:\Users\me\_x", r"\\host\share\*.log"),
     *("*.py and *.js", "src/**/a/** and **/*.py", "find -name *test*", "f(*args, **kwargs) or g(**kwargs)"),
     *(r"^\d+\.\[a\]$", "a &amp;&amp; b &lt; c&copy;", "x~~y~~z", ">>> 1 + 1", ">=3.11", "# a comment", "Total\n====="),
+    *("* * * * *", "* */2 * * 1-5 backup.sh"),
     *("make \\\n  all", 'Traceback:\n  File "a.py"\n    f()', "https://a.example/__a__/b*c*"),
 ]
 

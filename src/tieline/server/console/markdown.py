@@ -10,7 +10,8 @@ from collections.abc import MutableMapping, Sequence
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, blockquote
+from markdown_it.parser_block import RuleFuncBlockType
+from markdown_it.rules_block import StateBlock, blockquote, hr, list_block
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
@@ -32,6 +33,7 @@ _OPENS = re.compile(r"(?<![!-'*-~])(\*{1,3}|~~)(?=[\w`\[(\"'$#@]|[^\x00-\x7f])")
 _CLOSES = re.compile(r"(?<![\s/\\])(\*{1,3}|~~)(?=[.,;:!?)\]'\"]*(?![!-~])|-\w|'s)")
 _PAIRED = re.compile(r"(?<![^\s(])\*\*([\w`][^*]*?(?<![\s/\\]))\*\*(?=[.,;:!?)]*(?!\S))|`([^`\n]+)`")
 _SPACES = re.compile(r"((?<=\n)[ \t]+|[ \t]{2,})")
+_CRON = re.compile(r"\*(?: [\d*,/-]{1,40}){4}(?!\S)")
 _TABLE_RULE = re.compile(r"[ \t>|:]*-[ \t|:-]*")
 _LANGUAGES = """bash c c++ console cpp cs csharp css dart diff docker dockerfile elixir go graphql haskell html http ini
 java javascript js json jsx kotlin lua make makefile php proto ps1 py python rb rs ruby rust scala scss sh shell sql
@@ -90,6 +92,8 @@ def _parser(*, tables: bool) -> MarkdownIt:
     # Text that merely looks like a link's definition would vanish from the page.
     parser.disable(["reference", "escape", "entity", "lheading", "newline"])
     parser.block.ruler.at("blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]})
+    parser.block.ruler.at("hr", _but_cron(hr), {"alt": ["paragraph", "blockquote", "list"]})
+    parser.block.ruler.at("list", _but_cron(list_block), {"alt": ["paragraph", "blockquote"]})
     parser.inline.ruler.before("strikethrough", "plain_marks", _plain_marks)
     parser.block.ruler.before("table", "count", _count_block)
     parser.inline.ruler.before("text", "count", _count_inline)
@@ -112,6 +116,16 @@ def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Not `>>> x`, `>=3` or `>out.txt`."""
     line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
     return line[:2] in (">", "> ") and blockquote(state, start, end, silent)
+
+
+def _but_cron(rule: RuleFuncBlockType) -> RuleFuncBlockType:
+    """`* * * * * job` is not five lists, one inside the other."""
+
+    def guarded(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        is_cron = _CRON.match(state.src, state.bMarks[start] + state.tShift[start])
+        return not is_cron and rule(state, start, end, silent)
+
+    return guarded
 
 
 def _plain_marks(state: StateInline, silent: bool) -> bool:
