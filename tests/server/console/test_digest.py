@@ -180,6 +180,20 @@ def test_work_is_stuck_when_its_runner_is_paused_or_gone(hub, sam):
     assert "crashed" in sam.reads("/") and "3 runs" not in Visitor(hub.url, hub.person("sara")).reads("/")
 
 
+def test_a_review_or_a_task_for_anyone_is_stuck_with_the_runner_that_would_take_it(hub, sam):
+    claude, options = window(hub, "claude"), {"items": True, "label": "test"}
+    reviewer, pool = StandIn(hub, "reviewer", options=options), StandIn(hub, "pool", options=options | {"board": True})
+    reviewer.take(), pool.take(), StandIn(hub, "spare", options=options).take()
+    key = claude.do("board/add", title="Schema", reviewer="reviewer")["item"]["key"]
+    claude.do("board/claim", key=key)
+    claude.do("board/edit", key=key, status="done")
+    reviewer.end(reviewer.take(), error="it crashed")
+    hub.advance(120)
+    assert "1 Stuck" in sam.reads("/") and "reviewer Work waits, and its runner is gone" in sam.reads("/")
+    claude.do("board/add", title="Anyone's")
+    assert "2 Stuck" in sam.reads("/") and "pool Work waits, and its runner is gone" in sam.reads("/")
+
+
 def test_a_run_that_failed_at_an_item_names_it_and_says_why(hub, sam):
     runner = StandIn(hub, options={"items": True, "label": "test"})
     runner.take()

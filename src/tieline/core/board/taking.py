@@ -24,7 +24,13 @@ _ME = bindparam("agent", type_=table.c.assignee_id.type)
 URGENCY = (case((table.c.priority == "high", 0), (table.c.priority == "low", 2), else_=1), table.c.id)
 _FOR_ME = (table.c.assignee_id == _ME) & ~table.c.unconfirmed
 _UNOWNED = table.c.assignee_id.is_(None) & (table.c.kind == "task")
-FOR_ANYONE = _UNOWNED & table.c.imported.is_(None) & table.c.reviewer_id.is_distinct_from(_ME)
+
+
+def for_anyone(taker: ColumnElement[int]) -> ColumnElement[bool]:
+    return _UNOWNED & table.c.imported.is_(None) & table.c.reviewer_id.is_distinct_from(taker)
+
+
+FOR_ANYONE = for_anyone(_ME)
 _NEXT_ID = (
     select(table.c.id)
     .where(table.c.project_id == bindparam("project"), table.c.place == 1, or_(_FOR_ME, FOR_ANYONE))

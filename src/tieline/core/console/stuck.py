@@ -9,13 +9,15 @@ from sqlalchemy import bindparam, select, union
 from tieline.contract.run_control import RunnerState
 from tieline.contract.text import plural
 from tieline.core import presence
-from tieline.core.board import items, stalls
+from tieline.core.board import items, stalls, taking
 from tieline.core.console import sight
 from tieline.core.delivery import posting, views
 from tieline.core.runs import totals
 from tieline.store.rows import AgentRow, ItemSummary, SessionRow
+from tieline.store.schema.accounts import agents as agent_table
 from tieline.store.schema.board import items as item_table
 from tieline.store.schema.mail import deliveries
+from tieline.store.schema.runs import runners
 from tieline.store.sql import one_of, unindexed
 from tieline.store.transaction import Transaction
 
@@ -43,6 +45,11 @@ _UNTAKEN = (
 _LATE = select(deliveries.c.agent_id).where(
     sight.TIMED_OUT, one_of(unindexed(deliveries.c.agent_id), "agents"), deliveries.c.created_at > bindparam("since")
 )
+_HAS_TASK_FOR_ANYONE = select(item_table.c.id).where(
+    item_table.c.project_id == agent_table.c.project_id,
+    item_table.c.place == items.COLUMNS.index("free"),
+    taking.for_anyone(runners.c.agent_id),
+)
 _HAS_WORK = union(
     select(deliveries.c.agent_id).where(
         one_of(deliveries.c.agent_id, "agents"), sight.OPEN, deliveries.c.state != "held"
@@ -55,6 +62,9 @@ _HAS_WORK = union(
         item_table.c.place == items.COLUMNS.index("free"),
         ~item_table.c.unconfirmed,
     ),
+    select(runners.c.agent_id)
+    .join(agent_table)
+    .where(one_of(runners.c.agent_id, "agents"), runners.c.takes_board, _HAS_TASK_FOR_ANYONE.exists()),
 )
 
 
