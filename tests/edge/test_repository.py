@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -31,6 +32,19 @@ def test_subfolders_worktrees_and_clones_share_a_project(checkout, tmp_path):
     others = (checkout.repo / "src/deep", tmp_path / "link", tmp_path / "feature", tmp_path / "copy/api")
     assert [project(folder) for folder in others] == [project(checkout.repo)] * 4
     assert repository.find(str(tmp_path / "feature")).root == str(tmp_path / "feature")
+
+
+@pytest.mark.parametrize("leave", [Path.mkdir, Path.touch])
+def test_an_empty_dot_git_that_a_sandbox_left_is_no_repository(checkout, tmp_path, leave):
+    inside, configured, plain = checkout.repo / "src", checkout.repo / "web", tmp_path / "notes"
+    for folder in (inside, configured, plain):
+        folder.mkdir()
+    (configured / ".tieline.toml").write_text('project = "web"\n')
+    before = [project(folder) for folder in (inside, configured, plain)]
+    for folder in (inside, configured, tmp_path):
+        leave(folder / ".git")
+    assert [project(folder) for folder in (inside, configured, plain)] == before
+    assert repository.nearest(str(plain), *repository.MARKS) is None
 
 
 def test_an_unrelated_repository_of_the_same_name_is_another_project(checkout, tmp_path):

@@ -117,6 +117,7 @@ def test_opting_out_for_everyone_is_a_line_in_the_file_which_one_user_can_overru
 def test_the_nearest_choice_counts_however_the_file_was_saved(tmp_path, monkeypatch, text):
     monkeypatch.setenv("TIELINE_HOME", str(tmp_path / "data"))
     (inner := tmp_path / "outer" / "vendor" / "lib" / ".git").mkdir(parents=True)
+    (inner / "HEAD").touch()
     (tmp_path / "outer" / ".tieline.toml").write_bytes(text)
     assert "opts out" in scope.opted_out(repository.find(str(inner.parent))).message
     (inner.parent / ".tieline.toml").write_text("enabled = true\n")

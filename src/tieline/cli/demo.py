@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -53,6 +54,7 @@ def _scratch_hub() -> Iterator[tuple[str, str]]:
     with tempfile.TemporaryDirectory(prefix="tieline-demo-", ignore_cleanup_errors=True) as scratch:
         folder = os.path.join(scratch, "shop")
         os.makedirs(os.path.join(folder, ".git"))
+        Path(folder, ".git", "HEAD").write_text("ref: refs/heads/main\n")
         os.environ.update(TIELINE_HOME=os.path.join(scratch, "home"), TIELINE_PORT="0")
         try:
             yield local_hub.start().url, folder

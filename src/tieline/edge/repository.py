@@ -37,7 +37,7 @@ class Repository:
         if self.git_dir and _common_git_dir(os.path.dirname(self.git_dir)) == self.git_dir:
             self.main_root = os.path.dirname(self.git_dir)
         self._first_root = self.main_root
-        if jj_dir and not os.path.exists(os.path.join(root, ".git")):
+        if jj_dir and not holds(root, ".git"):
             self.main_root, self._first_root = root, os.path.dirname(os.path.dirname(jj_dir))
         self.settings_path = os.path.join(root, SETTINGS)
         self.place_on_disk = self.git_dir or root
@@ -221,11 +221,19 @@ def find(start: str | None = None) -> Repository:
 
 def nearest(folder: str, *names: str) -> str | None:
     """The first folder at or above this one that holds one of the names."""
-    while not any(os.path.exists(os.path.join(folder, name)) for name in names):
+    while not any(holds(folder, name) for name in names):
         if folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)
     return folder
+
+
+def holds(folder: str, name: str) -> bool:
+    """An empty `.git` does not count. Codex's sandbox puts one in each folder that it may write to, such as /tmp."""
+    path = os.path.join(folder, name)
+    if name == ".git":
+        return os.path.lexists(os.path.join(path, "HEAD")) or bool(text_of(path))
+    return os.path.exists(path)
 
 
 def _identity(origin: str | None, folder: str) -> str:
@@ -240,6 +248,8 @@ def _identity(origin: str | None, folder: str) -> str:
 
 
 def _common_git_dir(root: str) -> str | None:
+    if not holds(root, ".git"):
+        return None
     git_dir = os.path.join(root, ".git")
     if not os.path.isdir(git_dir):
         pointer = text_of(git_dir)
