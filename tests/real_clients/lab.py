@@ -4,6 +4,7 @@ import functools
 import inspect
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -23,10 +24,10 @@ _ROOT = "TIELINE_TEST_LAB"
 
 
 def isolated(*programs):
-    """Run the test again in fresh network and pid namespaces, with a `Lab` as its first argument.
+    """Run the test again in fresh network, mount and pid namespaces, with a `Lab` as its first argument.
 
-    Only loopback exists in there, and every process ends with the test, daemons too. `programs` are the clients that it
-    needs, and `tmux` if it opens windows. Its other arguments may be parameters, but not fixtures.
+    Only loopback exists in there, /tmp is its own, and every process ends with the test, daemons too. `programs` are
+    the clients that it needs, and `tmux` if it opens windows. Its other arguments may be parameters, but not fixtures.
     """
 
     def decorate(test):
@@ -51,13 +52,16 @@ def _run_inside(node, programs):
         elif not (CLIENTS / name).exists():
             needs.missing(f"{name} (.ci/install-clients installs it)")
     unshare = [needs.program("unshare"), "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    unshare += ["--propagation", "private"]
     unshare += ["--map-root-user"] if os.getuid() else []
     if subprocess.run([*unshare, "true"], capture_output=True).returncode:
         needs.missing("permission to make network and pid namespaces")
-    # The shell stays as process 1 to reap orphans. The folder's name is short because it holds Unix sockets.
-    shell = ["sh", "-c", '"$0" link set lo up && "$@"; exit $?', needs.program("ip", "/usr/sbin", "/sbin")]
     pytest_ = [sys.executable, "-m", "pytest", "-qs", "--tb=short", "--noconftest", "-p", "no:cacheprovider"]
-    with tempfile.TemporaryDirectory(prefix="tl", dir="/tmp") as root:
+    with tempfile.TemporaryDirectory(prefix="tl", dir="/tmp") as own_tmp:
+        steps = [[needs.program("ip", "/usr/sbin", "/sbin"), "link", "set", "lo", "up"], *_replacing_tmp(own_tmp)]
+        # The shell stays as process 1 to reap orphans. The root's name is short because it holds Unix sockets.
+        shell = ["sh", "-c", " && ".join([*map(shlex.join, steps), '"$@"; exit $?']), "sh"]
+        root = f"/tmp/{Path(tempfile.mkdtemp(dir=own_tmp)).name}"
         env = {"PATH": os.environ["PATH"], "HOME": root, "LANG": "C.UTF-8", _ROOT: root}
         env |= {"TIELINE_TEST_TOOLS": str(needs.TOOLS), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         done = subprocess.run(
@@ -73,11 +77,27 @@ def _run_inside(node, programs):
         pytest.fail("The test failed inside its namespaces; its output follows.", pytrace=False)
 
 
+def _replacing_tmp(folder):
+    """Commands that make a folder the namespace's /tmp, with what the tests need from the real one.
+
+    Codex's sandbox puts `.git`, `.codex` and `.agents` in /tmp, above the folders of the tests that run meanwhile.
+    """
+    needed = [__file__, needs.TOOLS, sys.executable, *sys.path, *os.get_exec_path()]
+    paths = [Path(spell(each)) for each in needed for spell in (os.path.abspath, os.path.realpath)]
+    names = {path.parts[2] for path in paths if Path("/tmp") in path.parents and path.exists()}
+    mount = [needs.program("mount"), "--rbind"]
+    for name in names:
+        Path(folder, name).mkdir()
+        yield [*mount, f"/tmp/{name}", f"{folder}/{name}"]
+    yield [*mount, folder, "/tmp"]
+
+
 class Lab:
     """`lab.claude`, `lab.codex`, `lab.gemini` and `lab.opencode` are the clients that the test named."""
 
     def __init__(self, root, programs):
         assert [name for _, name in socket.if_nameindex()] == ["lo"], "coding clients run only in isolation"
+        assert root.parent.stat().st_mode & 0o777 == 0o700, "coding clients get a /tmp of their own"
         self.root = root
         self.home, self.repository = root / "home", root / "shop"
         self.tieline_home = self.home / ".local" / "share" / "tieline"
