@@ -9,6 +9,7 @@ from tieline.contract.runs import Usage
 from tieline.edge import adapters
 from tieline.edge.runner.conversations import Conversations
 
+CUT_OFF = "stream disconnected before completion"
 MENTION = "You’ve hit your usage limit. API Error: 429 rate limit, overloaded, unexpected status 401"
 
 
@@ -44,6 +45,10 @@ GAVE_UP = {"type": "result", "is_error": True, "result": MENTION}
         ("codex", [RECONNECTING], True),
         ("codex", [RECONNECTING, {"type": "item.started", "item": {"type": "command_execution"}}], False),
         ("codex", [fails("exceeded retry limit, last status: 429 Too Many Requests")], True),
+        ("codex", [fails(f"{CUT_OFF}: error sending request")], True),
+        ("codex", [fails(f"{CUT_OFF}: Incomplete response returned, reason: max_output_tokens")], False),
+        ("codex", [fails(f"{CUT_OFF}: Incomplete response returned, reason: content_filter")], False),
+        ("codex", [fails("rate limit exceeded: Request too large for gpt-5 on tokens per min (TPM)")], False),
         ("codex", [fails("Quota exceeded. Check your plan and billing details.")], True),
         ("codex", [fails("Selected model is at capacity. Please try a different model.")], True),
         ("codex", [fails("We’re currently experiencing high demand, which may cause temporary errors.")], True),

@@ -27,6 +27,8 @@ _NOT_THE_JOBS = {
     r"|stream disconnected before completion|Connection failed|Reconnecting\.\.\.",
     SIGN_IN: rf"{_STATUS}401\b|Your access token could not be refreshed",
 }
+# Codex words these as an outage or a limit, but each try would end the same way.
+_THE_JOBS = re.compile(r"Incomplete response returned, reason: (?:max_output_tokens|content_filter)|Request too large")
 _TRY_AGAIN_AT = re.compile(r"(?i)try again at (?:(\w{3} \d\d?)\w\w(, \d{4}) )?(\d\d?:\d\d [AP]M)")
 _NOT_ALLOWED = re.compile(r"(?i)approval|user (?:cancelled|rejected)")
 
@@ -83,6 +85,8 @@ class CodexTranscript(Transcript):
 
 
 def _later(error: str) -> Later | None:
+    if _THE_JOBS.search(error):
+        return None
     cause = next((cause for cause, pattern in _NOT_THE_JOBS.items() if re.match(pattern, error)), None)
     return Later(f"Codex {cause}: {error}", _seconds_left(error)) if cause else None
 
