@@ -104,7 +104,7 @@ def newest_run(lab, state):
 def test_a_job_outlasts_a_limit_commits_in_its_worktree_and_reports_what_it_used(lab, client):
     flags = {
         "claude": ["--permission-mode", "acceptEdits", "--allowedTools", "Bash(git *)"],
-        # The lab lies in /tmp, where the sandbox could otherwise write anything.
+        # The lab lies in its own /tmp, where the sandbox could otherwise write anything.
         "codex": ["--sandbox", "workspace-write", "--config", "sandbox_workspace_write.exclude_slash_tmp=true"],
     }
     model = start_runner(lab, client, "--worktrees", "--daily-cost", "0.000001", "--", *flags[client])
@@ -121,7 +121,7 @@ def test_a_job_outlasts_a_limit_commits_in_its_worktree_and_reports_what_it_used
     lab.model.failure = None
     lab.run("tieline", "runs", "retry", deferred["id"])
 
-    branch = first(r"on the branch (tieline-runs/backend/t\d+)", model.listen())
+    branch = first(r"on the branch (tieline-runs/backend/t\d+-\w+)", model.listen())
     model.cwd = lab.root / "shop.worktrees" / branch
     model.create("cart.py", "cart = []\n")
     model.create(str(lab.repository / "README2.md"), "Outside its worktree\n")

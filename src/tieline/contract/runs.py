@@ -53,7 +53,7 @@ class Run:
     item: RunItem | None = None
     """With this, `message` is only the hub's notice of the item. No notice is ever answered."""
     work_key: str = ""
-    """The same for every run of one thread or item, such as `t7`, `m42`, `B-k3f9` or `review-B-k3f9`."""
+    """The same for every run of one thread or item, such as `t7-9c1e`, `m42-9c1e`, `B-k3f9` or `review-B-k3f9`."""
 
 
 @dataclass

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from tieline.contract.refusals import Refused
 from tieline.edge import home
-from tieline.edge.repository import Repository
+from tieline.edge.remotes import text_of
+from tieline.edge.repository import Repository, holds
 
 FOLDER_VARIABLE = "TIELINE_WORKTREES"
 _LOCK = "worktrees.lock"
@@ -26,7 +27,7 @@ class Worktree:
     @property
     def is_there(self) -> bool:
         """Git remembers a worktree whose folder was deleted."""
-        return os.path.exists(os.path.join(self.path, ".git"))
+        return holds(self.path, ".git")
 
 
 def ensure(repo: Repository, agent: str, former_names: Sequence[str] = ()) -> Worktree:
@@ -34,7 +35,7 @@ def ensure(repo: Repository, agent: str, former_names: Sequence[str] = ()) -> Wo
 
     The names are ones that the hub has accepted, and so hold no separator.
     """
-    if repo.git_dir is None or not os.path.exists(os.path.join(repo.root, ".git")):
+    if repo.git_dir is None or not holds(repo.root, ".git"):
         raise Refused("bad_argument", f"{repo.root} is not the top of a git checkout. Leave out --worktree.")
     with lock():
         name = next((each for each in (agent, *former_names) if _was_made(repo, each)), agent)
@@ -45,6 +46,7 @@ def ensure(repo: Repository, agent: str, former_names: Sequence[str] = ()) -> Wo
         if found and found[0].path == known[0].path:
             raise Refused("conflict", f"The main checkout is on {branch}. Switch it to another branch, and try again.")
         if found:
+            check_finished(found[0].path)
             return found[0]
         if has(repo, BRANCHES + branch):
             add(repo, path, branch)
@@ -65,6 +67,20 @@ def add(repo: Repository, path: str, *start: str) -> None:
         raise Refused("conflict", f"{path} is in the way, and is no worktree of this repository. {advice}")
     # Git wants --force to make a worktree again whose folder was deleted.
     git(repo, "worktree", "add", "--force", path, *start)
+
+
+def check_finished(path: str) -> None:
+    """Git locks a worktree while it makes it, and writes the index last. It may have been killed, or still be at it."""
+    own = own_git_dir(path)
+    if os.path.exists(os.path.join(own, "locked")) and not os.path.exists(os.path.join(own, "index")):
+        advice = f'If no git is at work there, run `git worktree remove --force --force "{path}"` and try again.'
+        raise Refused("conflict", f"Git has not finished making the worktree {path}, so files are missing. {advice}")
+
+
+def own_git_dir(path: str) -> str:
+    """Where git keeps this worktree's HEAD and index."""
+    pointer = text_of(os.path.join(path, ".git")).removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(path, pointer or ".git"))
 
 
 def check_first_commit(repo: Repository) -> None:

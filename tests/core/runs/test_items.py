@@ -369,7 +369,7 @@ def test_mail_for_a_busy_pool_reaches_one_run_and_a_thread_has_one_at_a_time(hub
     building = runner.take()
     asked = codex.api.do("mail/ask", to=["backend"], content="Which port?", timeout_seconds=0)
     answering = runner.take()
-    assert answering["work_key"] == asked["thread_id"]
+    assert answering["work_key"].startswith(asked["thread_id"] + "-")
     codex.send_message("backend", "Unrelated")
     for run in (building, answering):
         assert "Unrelated" not in runner.inside(run).inbox() + runner.inside(run).lists()

@@ -1,8 +1,10 @@
 """A run's worktree: where it is made, when it is used again, and when it goes."""
 
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -10,10 +12,11 @@ import pytest
 
 from tests.support import needs
 from tests.support.callers import later
-from tests.support.runners import ask, outcome
+from tests.support.runners import StandIn, ask, outcome
 from tests.support.workspace import DEADLINE
 from tieline.contract.limits import DAY, HOUR
 from tieline.contract.refusals import Refused
+from tieline.edge import worktrees
 from tieline.edge.runner.checkouts import Checkouts, repository_here
 
 
@@ -65,18 +68,30 @@ def test_a_thread_keeps_its_worktree_through_a_restart_and_the_answer_names_the_
     commit(machine, machine.repo, "README")
     runner = machine.runner(hub, script, "--worktrees")
     first = codex.ask("backend", "Begin", timeout_seconds=60)
-    tree = tmp_path.resolve() / "shop.worktrees" / "tieline-runs" / "backend" / first.thread
+    [tree] = tmp_path.resolve().glob(f"shop.worktrees/tieline-runs/backend/{first.thread}-????")
     assert f"{tree}|['.git', 'README']|False|" in first and "not committed" in first
-    assert f"\nBranch: tieline-runs/backend/{first.thread}\n" in first
-    assert git(tree, "branch", "--show-current") == f"tieline-runs/backend/{first.thread}"
+    assert f"\nBranch: tieline-runs/backend/{tree.name}\n" in first
+    assert git(tree, "branch", "--show-current") == f"tieline-runs/backend/{tree.name}"
 
     runner.terminate()
     runner.wait(DEADLINE)
     machine.runner(hub, script, "--worktrees")
     assert f"{tree}|['.git', 'README', 'draft']|True|" in outcome(ask(codex, "Go on", thread=first.thread))[1]
     other = ask(codex, "Answer by yourself")
-    assert outcome(other) == ("completed", f"I see 2 files.\n\nBranch: tieline-runs/backend/{other['thread_id']}")
+    name = other["thread_id"] + tree.name.removeprefix(first.thread)
+    assert outcome(other) == ("completed", f"I see 2 files.\n\nBranch: tieline-runs/backend/{name}")
     assert not (machine.repo / "draft").exists()
+
+
+@needs.sqlite_only
+def test_a_fresh_hubs_thread_does_not_get_the_worktree_of_an_old_one(start_hub, checkouts, tmp_path):
+    threads, paths = set(), set()
+    for hub in (start_hub(), start_hub(database=f"sqlite:///{tmp_path}/fresh.db")):
+        runner = StandIn(hub)
+        runner.take()
+        threads.add(ask(hub.online("codex"), "Begin", wait=0)["thread_id"])
+        paths.add(visit(checkouts, runner.take()["work_key"]).path)
+    assert (len(threads), len(paths)) == (1, 2)
 
 
 def test_a_folder_that_cannot_have_worktrees_is_refused_at_the_start(machine):
@@ -188,6 +203,82 @@ def test_a_review_checks_out_only_a_local_branch_that_leaves_the_clients_config_
     for name in (built.branch, f"{built.branch}~1", "origin/theirs", "a-tag", "--orphan", "tieline-runs/*", None):
         checkout = review(checkouts, name)
         assert checkout.shows is None and sorted(os.listdir(checkout.path)) == [".git", ".gitignore"]
+
+
+def test_work_that_the_user_only_looks_at_is_not_merged(checkouts, machine):
+    tree = visit(checkouts, "t1")
+    commit(machine, tree.path, "work")
+    machine.git("update-ref", f"refs/remotes/origin/{tree.branch}", tree.branch)
+    machine.git("switch", "-q", "--detach", tree.branch)
+    leave_idle(2 * HOUR, tree)
+    assert not checkouts.remove_idle()
+    machine.git("branch", "release")
+    assert checkouts.remove_idle() == [tree.path]
+
+
+def test_a_file_in_the_empty_folder_of_a_submodule_is_work(checkouts, machine):
+    machine.git("update-index", "--add", "--cacheinfo", f"160000,{git(machine.repo, 'rev-parse', 'HEAD')},vendor")
+    machine.git("commit", "-qm", "A submodule")
+    written, unused = visit(checkouts, "t1"), visit(checkouts, "t2")
+    Path(written.path, "vendor", "patch.py").touch()
+    leave_idle(2 * HOUR, written, unused)
+    assert checkouts.remove_idle() == [unused.path]
+
+
+@needs.posix
+def test_a_worktree_whose_git_was_killed_is_not_used(checkouts, machine):
+    commit(machine, machine.repo, ".gitattributes", "last filter=dying\n")
+    commit(machine, machine.repo, "last")
+    kill = f"import psutil; line = psutil.Process().parents(); line = line[: line.index(psutil.Process({os.getpid()}))]"
+    kill += "; [each.kill() for each in reversed(line)]"
+    machine.git("config", "filter.dying.smudge", shlex.join([sys.executable, "-c", kill]))
+    attempts = (
+        lambda: visit(checkouts, "t1").path,
+        lambda: review(checkouts, None).path,
+        lambda: worktrees.ensure(repository_here(), "backend").path,
+    )
+    for attempt in attempts:
+        with pytest.raises(Refused, match="`git worktree add` failed"):
+            attempt()
+    machine.git("config", "--unset", "filter.dying.smudge")
+    for attempt in attempts:
+        with pytest.raises(Refused, match="has not finished making") as refusal:
+            attempt()
+        machine.git(*shlex.split(refusal.value.message.split("`")[1])[1:])
+        machine.git("worktree", "lock", path := attempt())
+        assert Path(attempt(), "last").exists() and not git(path, "status", "--porcelain")
+
+
+@needs.posix
+def test_a_link_on_a_branch_does_not_start_a_run_outside_its_worktree(checkouts, machine, monkeypatch):
+    built = visit(checkouts, "B-1")
+    Path(built.path, "api").symlink_to(machine.home)
+    machine.git("add", "api", cwd=built.path)
+    commit(machine, built.path, "work")
+    (machine.repo / "api").mkdir()
+    monkeypatch.chdir(machine.repo / "api")
+    with pytest.raises(Refused, match="leads out of"):
+        review(Checkouts(repository_here(), "reviewer"), built.branch)
+
+
+@needs.posix
+def test_a_worktrees_own_git_config_runs_nothing(checkouts, machine, tmp_path):
+    machine.git("config", "extensions.worktreeConfig", "true")
+    machine.git("config", "--worktree", "user.name", "Sam")
+    tree, sparse = visit(checkouts, "t1"), visit(checkouts, "t2")
+    machine.git("sparse-checkout", "set", "docs", cwd=sparse.path)
+    machine.git("config", "--worktree", "core.fsmonitor", f"touch {tmp_path / 'ran'}; :", cwd=tree.path)
+    leave_idle(2 * HOUR, tree, sparse)
+    assert checkouts.has_changes(tree.path) and checkouts.remove_idle() == [sparse.path]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_worktree_cannot_gain_the_main_git_folder_by_pointing_at_it(checkouts, machine):
+    tree = visit(checkouts, "t1")
+    assert str(machine.repo.resolve() / ".git" / "worktrees" / "t1") in checkouts.git_folders(tree)
+    Path(tree.path, ".git").unlink()
+    Path(tree.path, ".git").write_text(f"gitdir: {machine.repo / '.git'}")
+    assert checkouts.git_folders(tree) == []
 
 
 @needs.posix

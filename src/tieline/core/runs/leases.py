@@ -4,6 +4,7 @@ A take succeeds only while the agent has fewer runs with a lease than that runne
 other by the project's lock, on every replica.
 """
 
+import hashlib
 import secrets
 from dataclasses import replace
 from typing import Any
@@ -149,8 +150,13 @@ def _begin_for_message(
         "thread_id": subject.thread_id,
         "cause": cause.message_id,
         "subject": subject.message_id,
-        "work_key": (earlier and earlier.work_key) or own_key,
+        "work_key": (earlier and earlier.work_key) or f"{own_key}-{_mark_of(caller)}",
     }
+
+
+def _mark_of(caller: Caller) -> str:
+    """Another hub, or a fresh one, has a `t7` too, whose worktree may still lie beside the same repository."""
+    return hashlib.sha256(f"{caller.agent.created_at:.3f}".encode()).hexdigest()[:4]
 
 
 def _enter(tx: Transaction, caller: Caller, origin: Origin, key: str) -> None:

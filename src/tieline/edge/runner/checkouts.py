@@ -88,8 +88,7 @@ class Checkouts:
         common = self._repo.git_dir
         if not (checkout.branch and common and self._is_ours(checkout.path)):
             return []
-        own = git(Repository(checkout.path), "rev-parse", "--absolute-git-dir").removesuffix("\n")
-        folders = [own, os.path.join(common, "objects")]
+        folders = [worktrees.own_git_dir(checkout.path), os.path.join(common, "objects")]
         folders += [
             os.path.join(common, *each, "heads", *self._name.split("/")) for each in (["refs"], ["logs", "refs"])
         ]
@@ -119,23 +118,24 @@ class Checkouts:
 
     def _is_spent(self, tree: Worktree) -> bool:
         idle = time.time() - os.path.getmtime(os.path.join(tree.path, ".git"))
-        if idle < IDLE_SECONDS or not self._is_ours(tree.path):
+        if idle < IDLE_SECONDS or not self._is_safe_to_read(tree.path):
             return False
         there = Repository(tree.path)
         commit = git(there, "rev-parse", "HEAD").strip()
-        is_merged = not try_git(self._repo, "merge-base", "--is-ancestor", commit, "HEAD").returncode
+        holders = git(self._repo, "for-each-ref", "--format=%(refname)", "--contains", commit, BRANCHES).split()
+        # HEAD alone is no proof: whoever wants to try a run's branch must detach HEAD at it.
+        is_merged = any(not each.startswith(f"{BRANCHES}{PREFIX}/") for each in holders)
+        is_merged &= not try_git(self._repo, "merge-base", "--is-ancestor", commit, "HEAD").returncode
         is_as_reviewed = not tree.branch and tree.path.endswith(f"-{commit[:10]}")
-        if not (is_merged or (is_as_reviewed and git(self._repo, "branch", "--contains", commit, "--list", "*"))):
+        if not (is_merged or (is_as_reviewed and holders)):
             return False
-        # Git's status is blind to edits in files that are marked `assume-unchanged` or `skip-worktree`.
-        marked = (each[2:] for each in git(there, "ls-files", "-vz").split("\0") if each and each[0] != "H")
-        if any(os.path.lexists(os.path.join(tree.path, each)) for each in marked):
+        if _hides_files(there):
             return False
         status = self._status(tree.path)
         return not status or (idle > IDLE_SECONDS_WITH_IGNORED_FILES and all(each.startswith("!!") for each in status))
 
     def _status(self, path: str) -> list[str]:
-        if not self._is_ours(path):
+        if not self._is_safe_to_read(path):
             return ["?? ."]
         # Git would run the programs that a submodule's own config names. It removes no worktree that has one.
         flags = ("--porcelain", "--untracked-files=normal", "--ignored", "--ignore-submodules=dirty")
@@ -144,7 +144,22 @@ class Checkouts:
 
     def _is_ours(self, path: str) -> bool:
         """A run can point its worktree at another git directory, whose config would then choose what git runs."""
-        return Repository(path).git_dir == self._repo.git_dir
+        common = Repository(path).git_dir
+        is_in_place = os.path.dirname(worktrees.own_git_dir(path)) == os.path.join(common or "", "worktrees")
+        return common == self._repo.git_dir and is_in_place
+
+    def _is_safe_to_read(self, path: str) -> bool:
+        """A sandboxed run can also write the config that is its worktree's alone, and name a program there."""
+        if not self._is_ours(path):
+            return False
+        added = self._own_config(path) - self._own_config(self._repo.root)
+        return all(each.startswith((b"core.sparsecheckout", b"index.sparse")) for each in added)
+
+    def _own_config(self, path: str) -> set[bytes]:
+        file = os.path.join(worktrees.own_git_dir(path), "config.worktree")
+        if not os.path.isfile(file):
+            return set()
+        return set(try_git(self._repo, "config", "--file", file, "--list", "-z").stdout.split(b"\0")) - {b""}
 
     def _changes_config(self, commit: str) -> bool:
         done = try_git(self._repo, "diff", "--name-only", "--no-renames", "-z", f"HEAD...{commit}", "--")
@@ -159,7 +174,10 @@ class Checkouts:
         return Worktree(path, branch, is_new=not has_branch)
 
     def _checkout(self, tree: Worktree) -> Checkout:
+        worktrees.check_finished(tree.path)
         folder = os.path.normpath(os.path.join(tree.path, self._below))
+        if Repository(tree.path).relative(os.path.join(folder, "any")) is None:
+            raise Refused("conflict", f"{folder} is a link that leads out of its worktree. Make it a folder again.")
         os.makedirs(folder, exist_ok=True)
         return Checkout(tree.path, folder, tree.branch, tree.is_new)
 
@@ -191,6 +209,18 @@ def repository_here() -> Repository:
         advice = f"Rename that with `git branch -m {PREFIX} NAME`."
         raise Refused("conflict", f"Git cannot make the runs' branches while there is one named {PREFIX}. {advice}")
     return repo
+
+
+def _hides_files(tree: Repository) -> bool:
+    """Git's status is blind to files marked `assume-unchanged` or `skip-worktree`, and to a submodule's folder."""
+    for entry in filter(None, git(tree, "ls-files", "-vsz").split("\0")):
+        facts, _, name = entry.partition("\t")
+        path = os.path.join(tree.root, name)
+        if facts.startswith("H 160000") and os.path.isdir(path) and os.listdir(path):
+            return True
+        if not facts.startswith("H") and os.path.lexists(path):
+            return True
+    return False
 
 
 def _lock(path: str, seconds: float = 0) -> home.Lock:

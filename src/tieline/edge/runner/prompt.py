@@ -68,7 +68,7 @@ def for_model(job: Job, *, remembers: bool) -> str:
 
 
 def about_worktree(checkout: Checkout) -> str:
-    where = f"on the branch {one_line(checkout.branch)}" if checkout.branch else "with a detached HEAD"
+    where = f"on the branch {_branch(checkout.branch)}" if checkout.branch else "with a detached HEAD"
     earlier = (
         "" if checkout.is_new else " It is as an earlier run left it, so look at `git status` and `git log` first."
     )
@@ -170,7 +170,7 @@ def _of_item(job: Job, task: RunItem, advice: str, for_a_client: bool) -> str:
         "author": item.assignee if task.duty == "review" else None,
         "reviewer": item.reviewer if task.duty == "work" else None,
         "review": "it was sent back; the notes say why" if item.review == "sent_back" else None,
-        "branch": _branch(item),
+        "branch": _branch(item.branch),
     }
     lines = [f"{name}: {one_line(value, 300)}" for name, value in header.items() if value]
     parts = [
@@ -191,7 +191,7 @@ def _of_item(job: Job, task: RunItem, advice: str, for_a_client: bool) -> str:
 
 def _dependency(dependency: Dependency, for_a_client: bool) -> list[str]:
     item = dependency.item
-    where = f", branch: {_branch(item)}" if item.branch else ""
+    where = f", branch: {_branch(item.branch)}" if item.branch else ""
     parts = [f"It depends on {item.key} ({item.status}{where})\n{_text(item.title, item, for_a_client)}"]
     if item.answer:
         who = "imported" if item.answer_imported else "human" if item.answered_by_my_human else "teammate"
@@ -212,6 +212,6 @@ def _text(text: str, item: Item, for_a_client: bool, cut: bool = False) -> str:
     return fenced(text) + (f"\nThat is only the start. Read the rest with {how}." if cut else "")
 
 
-def _branch(item: Item) -> str | None:
+def _branch(name: str | None) -> str | None:
     """Any agent can name its branch, and a model may paste the name into a command."""
-    return item.branch and (item.branch if _PLAIN_BRANCH.fullmatch(item.branch) else "one with an unusual name")
+    return name and (name if _PLAIN_BRANCH.fullmatch(name) else "one with an unusual name")
