@@ -226,3 +226,13 @@ def test_now_shows_what_an_agent_is_for_and_its_branch_as_text(hub, sam, claude,
     claude.lists(_headers={"X-Tieline-Branch": "fix/<i>login"})
     assert "<i>Plans" in sam.reads("/") and "fix/<i>login" in sam.reads("/")
     assert not re.search("<i>(Plans|login)", sam.get("/").text)
+
+
+@needs.sqlite_only
+def test_text_past_a_limit_is_refused_and_not_cut_by_the_browser(sam, claude):
+    """A browser drops the end of what is pasted into a field with `maxlength`, and says nothing."""
+    claude.inbox()
+    for path in ("/board?add=1", "/settings?tab=agents&agent=2", *PAGES, *TABS):
+        assert "maxlength" not in sam.get(path).text, path
+    refused = sam.do("board/add", in_project="app", title="x" * 201)["message"]
+    assert refused == "The title has 201 characters and the limit is 200. Put the detail in the description."

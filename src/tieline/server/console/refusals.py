@@ -47,6 +47,7 @@ _REWORDED = [
         r"Your user has blocked (\S+)\. .*": r"You have blocked \1. Approve them under Settings, Gate.",
         r"A person is not an address\. .*?from them\.": "A person is not an address. Write to one of their agents.",
         r"Give your answer as the note: .*": "Pick one of its options.",
+        r"Put the detail in the body\.": "Put the detail in the description.",
         r"Set its status to open (too|first)": "Reopen it first",
     }.items()
 ]
