@@ -49,3 +49,14 @@ def test_all_that_is_kept_of_a_long_output_can_be_paged_through_both_ways(hub, c
     start, backwards = walk("/runs?run=r1", "Earlier")
     assert not backwards ^ walk(start, "Later")[1]
     assert not {*range(500), *range(1_600, 6_000)} - backwards and 1_000 not in backwards
+
+
+def test_a_retried_run_says_so_and_leads_to_the_next_try(hub, codex, runner):
+    ask(codex, "Build", wait=0)
+    runner.end(runner.take(), error="It broke.")
+    sam = Visitor(hub.url, hub.owner)
+    assert 'id="next-try"' not in sam.get("/runs?run=r1").text
+    hub.owner.do("runs/retry", run="r1")
+    assert "It was retried, and no new run has started." in sam.reads("/runs?run=r1")
+    runner.take()
+    assert 'run again as <a href="/runs?run=r2">' in sam.get("/runs?run=r1").text

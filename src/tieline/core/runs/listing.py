@@ -77,6 +77,12 @@ _LISTED = Query(
 )
 _ONE = _LISTED.where(runs.c.id == bindparam("id"))
 _SOME = _LISTED.where(one_of(runs.c.id, "ids"))
+_NEXT = (
+    select(_later.c.id)
+    .where(runs.c.id == bindparam("id"), _later.c.agent_id == runs.c.agent_id, _later.c.id > runs.c.id, _SAME_JOB)
+    .order_by(_later.c.id)
+    .limit(1)
+)
 _PAGE = (
     select(runs.c.id)
     .where(one_of(runs.c.agent_id, "agents"), runs.c.id < bindparam("before"))
@@ -109,6 +115,11 @@ def need(tx: Transaction, mine: dict[int, AgentRow], text: str) -> ListedRun:
 
 def by_ids(tx: Transaction, mine: dict[int, AgentRow], run_ids: list[int]) -> list[ListedRun]:
     return tx.all(_SOME, agents=list(mine), ids=run_ids)
+
+
+def next_try(tx: Transaction, run: ListedRun) -> str | None:
+    """The run that had the same job next."""
+    return f"r{tx.column(_NEXT, id=run.id)[0]}" if run.followed else None
 
 
 def list_runs(tx: Transaction, caller: Caller, command: ListRuns) -> Runs:

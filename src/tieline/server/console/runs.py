@@ -35,7 +35,7 @@ async def _one(shell: Shell) -> Response:
     def look(tx: Transaction, caller: Caller) -> dict[str, Any]:
         mine = listing.owned(tx, caller)
         run = listing.need(tx, mine, wanted)
-        seen: dict[str, Any] = {"blocks": [], "earlier": None, "later": None}
+        seen: dict[str, Any] = {"blocks": [], "earlier": None, "later": None, "next_try": listing.next_try(tx, run)}
         seen["run"] = listing.summaries(tx, caller, mine, [run])[0]
         if log := output.log_of(tx, run.id):
             first = max(0, log.length - OUTPUT_CHARS) if start is None else start
