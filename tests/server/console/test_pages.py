@@ -236,3 +236,14 @@ def test_text_past_a_limit_is_refused_and_not_cut_by_the_browser(sam, claude):
         assert "maxlength" not in sam.get(path).text, path
     refused = sam.do("board/add", in_project="app", title="x" * 201)["message"]
     assert refused == "The title has 201 characters and the limit is 200. Put the detail in the description."
+
+
+def test_a_notice_leads_to_the_items_and_runners_that_it_names(hub, sam):
+    window(hub, "claude")
+    mine = window(hub, "claude", project="mobile").do("board/add", title="Mine")["item"]["key"]
+    hidden = window(hub, "claude", project="vault", user="maria").do("board/add", title="Hers")["item"]["key"]
+    agent = window(hub, "codex")
+    agent.do("human/notify", title="Stuck", summary=f"{mine} and {hidden} wait for rn1. So does B-gone, and {mine}.")
+    agent.do("human/notify", title="Built")
+    [links] = re.findall(r'id="places-.*', html.unescape(sam.get("/for-you?project=app").text))
+    assert re.findall('href="([^"]+)"', links) == [f"/board?of=mobile&item={mine}", "/runs"]
