@@ -19,6 +19,7 @@ from tieline.contract.refusals import Refused
 from tieline.contract.sessions import ToolSet
 from tieline.contract.tracker import Import
 from tieline.server import api, routes
+from tieline.server.console import pages
 from tieline.server.http import auth, envelope
 from tieline.server.http.cors import CrossOrigin
 from tieline.server.http.exchange import SMALL_BODY, Exchange, Gone, exchange_of
@@ -127,5 +128,7 @@ class App:
                     await auth.authenticate(self.hub, exchange)
                 except Refused as refusal:
                     error, status = refusal, None
+            elif status == 404 and "text/html" in request.headers.get("accept", ""):
+                return pages.notice(request, "There is no such page", "Check the address.", status)
         assert isinstance(error, Refused)
         return envelope.refused(error, headers | auth.refusal_headers(self.hub, exchange, error), status=status)

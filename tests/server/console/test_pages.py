@@ -179,6 +179,9 @@ def test_a_bad_address_gets_a_page_that_says_so(hub, sam):
         *("/board?column=done&offset=9007199254740992", "/board?q=(%5B&path=1&self=1", "/for-you?offset=99999999999"),
     ):
         assert sam.get(path).status == 200, path
+    mistyped = sam.get("/boards", {"Accept": "text/html,*/*"})
+    assert mistyped.status == 404 and "Go to the console" in mistyped.text
+    assert '"not_found"' in sam.get("/boards").text
 
 
 def test_the_stream_hears_of_writes_even_in_a_project_joined_later(hub, sam, monkeypatch):
