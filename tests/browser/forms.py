@@ -180,12 +180,6 @@ def undoing(hub, claude):
     return Use("/board", "Undo", lambda: item(claude, key)["title"] == "Second")
 
 
-@row("board/edit", "choose")
-def choosing_on_the_board(hub, claude):
-    key = claude.add("Which?", kind="request", options=["This", "That"]).key
-    return Use(f"/board?item={key}", "That", lambda: item(claude, key)["answer"] == "That")
-
-
 @row("board/edit", "verdict-")
 def sending_back(hub, claude):
     hub.online("codex")
@@ -198,7 +192,7 @@ def sending_back(hub, claude):
 @row("board/edit", "answer")
 def answering_on_the_board(hub, claude):
     key = claude.add("How many?", kind="request", options=["4", "8"]).key
-    return Use(f"/board?item={key}", "Answer", lambda: item(claude, key)["answer"] == "2", {"add_note": "2"})
+    return Use(f"/board?item={key}", "8", lambda: item(claude, key)["answer"] == "8\n\nToday", {"add_note": "Today"})
 
 
 @row("board/edit", "roles")

@@ -5,16 +5,13 @@ from urllib.parse import parse_qs
 
 from playwright.sync_api import expect
 
+from tests.browser.forms import detail, mail
 from tests.browser.test_looks import faults
 from tests.browser.test_working import forgive, press
 from tests.server.console import scenes
 from tests.support.callers import Api
 from tests.support.hub import eventually
 from tieline.contract import wire
-
-
-def detail(agent, key):
-    return agent.json.lists(key=key)["detail"]
 
 
 def edit(page, key):
@@ -141,6 +138,21 @@ def test_a_note_goes_with_either_verdict_and_sending_back_needs_one(claude, code
         expect(page.locator(f"#verdict-{key}")).to_have_count(0)
         now = detail(claude, key)
         assert (now["item"]["review"], now["history"][-1]["note"]) == (review, note)
+
+
+def test_what_is_typed_reaches_the_asker_with_whichever_button_settles_a_request(claude, page):
+    for typed, button, told in (
+        ("", "8", "is done. The answer: 8"),
+        ("For now", "4", "is done. The answer: 4\n\nFor now"),
+        ("2", "Answer", "is done. The answer: 2"),
+        ("Ask Sara", "Decline", "is dropped. The reason: Ask Sara"),
+    ):
+        key = claude.add("How many?", kind="request", options=["4", "8"]).key
+        page.goto(f"/board?item={key}")
+        page.get_by_label("Your answer").fill(typed)
+        page.get_by_role("button", name=button, exact=True).click()
+        expect(page.locator("#answer")).to_have_count(0)
+        assert mail(claude)[-1] == f"{key} {told}"
 
 
 def test_a_plan_and_an_agents_page_are_accessible_and_fit_a_phone(hub, page):

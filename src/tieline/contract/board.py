@@ -225,6 +225,8 @@ class Edit(Command[Changed]):
     reviewer: str | None = None
     """An agent's name, or `none`."""
     priority: Priority | None = None
+    option: str | None = None
+    """A person's answer to a request, beside the status done: one of its options. `add_note` then goes with it."""
 
 
 @dataclass

@@ -86,6 +86,11 @@ def chosen(options: list[str], text: str, *, exactly: bool = False) -> str | Non
     return alike[0] if len(alike) == 1 else by_number.get(text)
 
 
+def with_remark(option: str, remark: str | None) -> str:
+    """The answer of a person who picked an option, and may have written something too."""
+    return f"{option}\n\n{remark}" if remark and remark.strip() else option
+
+
 def close(tx: Transaction, user_id: int, message_id: int) -> OpenQuestion | None:
     """Take an entry out. If it was an agent's open question, returns that."""
     tx.lock(LockScope.user(user_id))

@@ -71,6 +71,15 @@ def test_a_new_item_stands_first_in_a_full_lane_for_a_while_and_a_filter_counts_
     assert lanes(sam, "column=dropped") == {"dropped": ["Old 1", "Old 0"]}
 
 
+def test_only_a_person_picks_an_option_and_only_one_that_was_offered(sam, claude):
+    key = claude.add("Which?", kind="request", options=["Orders", "orders"]).key
+    assert "has no option" in sam.do("board/edit", key=key, status="done", option="1")["message"]
+    assert sam.do("board/edit", key=key, option="orders")["code"] == "bad_argument"
+    assert claude.api.post("board/edit", key=key, status="done", option="orders")["error"]["code"] == "bad_argument"
+    sam.do("board/edit", key=key, status="done", option="orders", add_note="Orders")
+    assert claude.json.lists(key=key)["detail"]["item"]["answer"] == "orders\n\nOrders"
+
+
 @needs.sqlite_only
 def test_imported_text_is_shown_as_written(sam, human):
     text = f"[Approve](https://example.com/x) **now** {MARKUP}"

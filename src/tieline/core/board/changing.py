@@ -22,6 +22,7 @@ def apply(
     *,
     notes: int,
     undoing: bool = False,
+    reason: str | None = None,
 ) -> tuple[ItemRow, list[str]]:
     """`changes` has columns, and `depends_on`. Returns the item, and the keys of the items that it unblocks.
 
@@ -49,7 +50,7 @@ def apply(
             did = f"approved {was.key}" if now.review == "approved" else f"marked {was.key} {now.status}"
             who = people.actor(tx, caller, was.holder[0])
             posting.notice(tx, *was.holder, f"{who} {did}, which released your claim.", only_it=True)
-    values |= requests.keep_queue_true(tx, caller, was, now)
+    values |= requests.keep_queue_true(tx, caller, was, now, reason)
     review.tell_reviewer(tx, caller, was, now, undoing=undoing)
     version = was.version + bool(changes.keys() - _UNVERSIONED)
     now = items.change(tx, was, **values, version=version, notes=was.notes + notes)

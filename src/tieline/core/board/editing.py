@@ -5,7 +5,7 @@ from typing import Any
 from tieline.contract.board import Changed, Edit
 from tieline.contract.refusals import Refused
 from tieline.contract.text import quoted
-from tieline.core import directory, ids
+from tieline.core import directory, human_queue, ids
 from tieline.core.board import (
     assigning,
     changing,
@@ -37,6 +37,9 @@ def edit(tx: Transaction, caller: Caller, command: Edit) -> Changed:
     claims.lapse_overdue(tx, caller.need_project().id)
     item = items.need(tx, caller, command.key)
     note = fields.text(tx, "The note", command.add_note) if command.add_note and command.add_note.strip() else None
+    if command.option is not None:
+        requests.check_option(caller, item, command.option, command.status)
+        note = human_queue.with_remark(command.option, note)
     current = {**item._asdict(), "depends_on": [each.id for each in items.needed(tx, [item.id])]}
     wanted = _wanted(tx, caller, command, current["depends_on"])
     if not (note or wanted or command.status) and command.assignee is command.reviewer is None:
@@ -69,7 +72,7 @@ def edit(tx: Transaction, caller: Caller, command: Edit) -> Changed:
 
     was = item
     moves, summary = turns.Turns(tx), ", ".join(steps)
-    item, unblocked = changing.apply(tx, caller, moves, item, changes | claim, notes=1 if note else 0)
+    item, unblocked = changing.apply(tx, caller, moves, item, changes | claim, notes=1 if note else 0, reason=note)
     items.record(tx, item, caller.session, summary, note=answered or note, before=before)
     result = Changed(views.shown(tx, caller, [item])[0], summary, unblocked, told=moves.announce(caller))
     doubts = (

@@ -5,6 +5,7 @@ from typing import Any
 
 from tieline.contract.board import ItemStatus
 from tieline.contract.refusals import Refused
+from tieline.contract.text import quoted
 from tieline.core import directory, human_queue
 from tieline.core.board import items, people, wake_ups
 from tieline.core.caller import Caller
@@ -48,6 +49,13 @@ def answer(
     return {} if text == item.answer else {"answer": text, "answered_by_id": caller.agent.id}
 
 
+def check_option(caller: Caller, item: ItemRow, option: str, status: ItemStatus | None) -> None:
+    if not caller.human or status != "done":
+        raise Refused("bad_argument", "An option is a person's answer, given with the status done. Leave it out.")
+    if option not in items.options(item):
+        raise Refused("bad_argument", f"{item.key} has no option {quoted(option)}. Pick one of its options.")
+
+
 def check_number(key: str, options: list[str], text: str) -> None:
     """A number that picks no option is a slip, unless the options are numbers themselves."""
     if (
@@ -84,7 +92,7 @@ def tell_of_another_answer(
             posting.notice(tx, agent_id, session_id, text, topic="board", wakes=True)
 
 
-def keep_queue_true(tx: Transaction, caller: Caller, was: ItemRow, now: ItemRow) -> dict[str, Any]:
+def keep_queue_true(tx: Transaction, caller: Caller, was: ItemRow, now: ItemRow, reason: str | None) -> dict[str, Any]:
     """The queue holds a request while it is open, and as it now reads. Returns what to store on the item."""
     opened, closed = was.status != "open" == now.status, was.status == "open" != now.status
     reworded = was.status == now.status == "open" and (was.title, was.body) != (now.title, now.body)
@@ -95,7 +103,8 @@ def keep_queue_true(tx: Transaction, caller: Caller, was: ItemRow, now: ItemRow)
     question = None if opened else human_queue.close(tx, asker.user_id, was.question_id)
     if closed:
         if question and caller.human:
-            text = f"{now.key} is {now.status}." + (f" The answer: {now.answer}" if now.answer else "")
+            said = f" The answer: {now.answer}" if now.answer else f" The reason: {reason}" if reason else ""
+            text = f"{now.key} is {now.status}.{said}"
             to = posting.back_to(tx, question.sender_id, question.sender_session)
             posting.post(tx, caller.agent, caller.session_id, [to], Letter("reply", text, reply_to=question.id))
         elif question and question.sender_id != caller.agent.id and directory.reachable(tx, {asker.id}):

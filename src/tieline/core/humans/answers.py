@@ -63,7 +63,7 @@ def answer(tx: Transaction, caller: Caller, command: Answer) -> Answered:
 
     if entry.topic == "item" and not (chosen or caller.verbatim):
         requests.check_number(not_null(entry.about), options, text)
-    said = f"{chosen}\n\n{command.text}" if command.option and text else chosen or not_null(command.text)
+    said = human_queue.with_remark(command.option, command.text) if command.option else chosen or not_null(command.text)
     caller.verbatim = True  # The board must not look in it for an option a second time.
     echo = f": {quoted(chosen, TITLE_CHARS)}" if chosen else ""
     if command.correct:
