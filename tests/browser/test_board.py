@@ -5,7 +5,7 @@ from urllib.parse import parse_qs
 
 from playwright.sync_api import expect
 
-from tests.browser.forms import detail, mail
+from tests.browser.forms import agents, detail, mail
 from tests.browser.test_looks import faults
 from tests.browser.test_working import forgive, press
 from tests.server.console import scenes
@@ -160,6 +160,17 @@ def test_a_plan_and_an_agents_page_are_accessible_and_fit_a_phone(hub, page):
     assert faults(page, ["/settings?tab=agents&agent=2", f"/board?view=plans&item={key}"]) == []
     widths = page.locator(".step .title").evaluate_all("all => all.map((each) => each.clientWidth)")
     assert len(widths) == 18 and min(widths) > 180
+
+
+def test_a_description_typed_before_a_rename_can_still_be_saved(hub, claude, page):
+    page.goto("/settings?tab=agents&agent=2")
+    page.get_by_label("What it is for").fill("Plans")
+    page.get_by_label("Name", exact=True).fill("ana")
+    press(page, "Rename")
+    expect(page.locator("#agent h2")).to_contain_text("ana")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_contain_text("Described ana.")
+    assert agents(hub) == {"ana": "Plans"}
 
 
 def test_settings_say_what_is_in_force_and_keep_a_user_with_no_project_in_sight(hub, claude, page):

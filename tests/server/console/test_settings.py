@@ -52,6 +52,7 @@ def test_a_description_can_be_cleared_and_a_colleague_is_offered_only_what_she_m
     sara = Visitor(hub.url, hub.person("sara"))
     assert "<i>Plans Only sam can describe" in sara.reads(path) and "Remove" not in sara.reads(path)
     assert "Remove agent" in sam.reads(page_of(sam, "codex"))
+    assert "is now" not in sara.do("agents/remove", agent="sam's claude", seen='{"gates": 0, "tokens": 0}')["message"]
     assert "This agent is gone" in Visitor(hub.url, hub.person("maria", "other")).reads(path)
     assert sam.do("agents/describe", agent="claude", about="")["message"] == "claude has no description now."
 

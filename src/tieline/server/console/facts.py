@@ -66,8 +66,12 @@ def of(tx: Transaction, caller: Caller, command: Command[Any]) -> Facts:
             return Facts(project.name, vars(projects.info_of(tx, caller, directory.project(tx, project.id))))
         case agents.DescribeAgent() | agents.RenameAgent() | agents.RemoveAgent() | accounts.SetAgent():
             agent = addresses.agent_called(tx, caller, command.agent)
-            ending = vars(removal.foresee(tx, caller, agent)) if isinstance(command, agents.RemoveAgent) else {}
-            return Facts(agent.name, ending | {"agent_id": agent.id, "about": agent.about})
+            values: dict[str, Any] = {"agent_id": agent.id, "name": agent.name, "about": agent.about}
+            if isinstance(command, agents.RemoveAgent):
+                # A refusal quotes these before the rule has checked who asks, so they are only what any member sees.
+                ending = removal.foresee(tx, caller, agent)
+                values |= {"messages": ending.messages, "items": ending.items}
+            return Facts(agent.name, values)
         case teams.RemoveUser() if caller.agent.admin and (user := directory.user(tx, command.user)):
             tx.lock(LockScope.hub(), LockScope.user(user.id))
             count, has_access = len(directory.projects_of(tx, user.id)), bool(tokens.good_ones(tx, user.id))
