@@ -102,7 +102,7 @@ def test_a_new_item_is_picked_together_kept_when_closed_and_seen_in_a_full_lane(
     expect(page.locator("#lane-free .item", has_text="One more")).to_be_in_viewport()
 
 
-def test_a_filter_stays_in_its_lane_and_the_panel_covers_no_lane(claude, codex, page):
+def test_a_filter_stays_in_its_lane_and_the_lanes_fit_a_laptop(hub, claude, codex, page):
     for title in ("Old idea", "Bad idea"):
         claude.edit(claude.add(title).key, status="dropped")
     keys = claude.json.add(items=[{"title": f"Job {n}", "depends_on": "#1" * (n == 1)} for n in range(5)])["keys"]
@@ -121,6 +121,14 @@ def test_a_filter_stays_in_its_lane_and_the_panel_covers_no_lane(claude, codex, 
     expect(page.get_by_label("Assignee")).to_be_in_viewport()
     edges = [(box := each.bounding_box())["x"] + box["width"] for each in page.locator(".lane").all()]
     assert len(edges) == 5 and max(edges) <= page.locator("#drawer").bounding_box()["x"]
+
+    for kind in ("request", "decision"):
+        claude.add("Which database?", kind=kind)
+    hub.person().do("board/import", content="\n".join(json.dumps({"title": f"Job {n}"}) for n in range(30)))
+    page.goto("/board")
+    expect(page.locator(".lane")).to_have_count(8)
+    for lane in page.locator(".lane").all():
+        expect(lane).to_be_in_viewport(ratio=0.99)
 
 
 def test_a_note_goes_with_either_verdict_and_sending_back_needs_one(claude, codex, page):

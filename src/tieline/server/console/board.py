@@ -1,5 +1,6 @@
 """The Board page: what it reads for its lanes, its plans, the panel beside them and the list of items to pick from."""
 
+from itertools import groupby
 from typing import Any
 
 from fastapi import Response
@@ -22,6 +23,8 @@ CARDS_OF_ONE_COLUMN = 100
 STEPS = 100
 CHOICES = 20
 ALWAYS_SHOWN = ("free", "blocked", "claimed", "in_review", "done")
+BELOW = {"to_be_assigned": "for_human", "decision": "done"}
+"""These share a column with the lane before them, so that all fit a laptop's screen."""
 
 
 async def board(shell: Shell) -> Response:
@@ -75,7 +78,8 @@ def _lanes(tx: Transaction, caller: Caller, only: LaneName | None, query: str, o
         names = [name for name in LANES if name in ALWAYS_SHOWN or (name in found.totals and name != "dropped")]
         lanes = found.lanes(names, CARDS)
     paging = (offset, CARDS_OF_ONE_COLUMN, lanes[0].total)
-    return {"lanes": lanes, "dropped": found.totals.get("dropped"), "paging": paging}
+    columns = [list(each) for _, each in groupby(lanes, lambda lane: BELOW.get(lane.name, lane.name))]
+    return {"lanes": lanes, "columns": columns, "dropped": found.totals.get("dropped"), "paging": paging}
 
 
 def _plans(tx: Transaction, caller: Caller, key: str, offset: int) -> dict[str, Any]:
