@@ -77,8 +77,9 @@ def test_a_unit_starts_the_runner_and_the_local_hub_after_a_reboot(own_workspace
     folder.mkdir()
     odd = ['a "b" $HOME ${HOME} 100%h \\ é\n', ";", "--background", ""]
     command = ("--agent", "backend", "--", sys.executable, "-c", "import sys; print(sys.argv[1:])", *odd)
+    elsewhere = {"TIELINE_WORKTREES": str(folder / "trees")}
     unit = own_workspace.run("runner", "--print-unit=systemd", *command, cwd=folder)
-    plist = own_workspace.run("runner", "--print-unit", "launchd", *command, cwd=folder).stdout
+    plist = own_workspace.run("runner", "--print-unit", "launchd", *command, cwd=folder, env=elsewhere).stdout
     assert "tl_" not in unit.stdout + plist
     assert r'"a \"b\" $$HOME $${HOME} 100%%h \\ é\n" "\x3b" "--background" ""' + "\n" in unit.stdout
     if shutil.which("systemd-analyze"):
@@ -89,6 +90,7 @@ def test_a_unit_starts_the_runner_and_the_local_hub_after_a_reboot(own_workspace
 
     own_workspace.run("stop")
     job = plistlib.loads(plist.encode())
+    assert elsewhere.items() < job["EnvironmentVariables"].items()
     service = own_workspace.launch(
         *job["ProgramArguments"], env=job["EnvironmentVariables"], cwd=job["WorkingDirectory"]
     )

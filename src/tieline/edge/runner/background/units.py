@@ -10,7 +10,8 @@ from tieline.contract.refusals import Refused
 from tieline.edge import detached, home
 from tieline.edge.runner.background.records import Background
 
-_CARRIED = ("PATH", "LANG", "TIELINE_URL", "TIELINE_PROJECT", "TIELINE_PORT", "TIELINE_CA_FILE")
+_OWN = ("URL", "PROJECT", "PORT", "CA_FILE", "REPOSITORY", "WORKTREES")
+_CARRIED = ("PATH", "LANG", *(f"TIELINE_{each}" for each in _OWN))
 _TOKEN = re.compile(r"\btl[a-z]?_[\w-]{43}")
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
