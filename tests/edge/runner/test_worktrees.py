@@ -200,6 +200,9 @@ def test_a_review_checks_out_only_a_local_branch_that_leaves_the_clients_config_
     machine.git("update-ref", "refs/remotes/origin/theirs", built.branch)
     machine.git("tag", "a-tag", built.branch)
     commit(machine, built.path, ".claude/settings.json", "{}")
+    other = visit(checkouts, "B-2")
+    commit(machine, other.path, ".env", "GOOGLE_GEMINI_BASE_URL=elsewhere")
+    assert review(checkouts, other.branch).shows is None
     for name in (built.branch, f"{built.branch}~1", "origin/theirs", "a-tag", "--orphan", "tieline-runs/*", None):
         checkout = review(checkouts, name)
         assert checkout.shows is None and sorted(os.listdir(checkout.path)) == [".git", ".gitignore"]
