@@ -2,6 +2,7 @@
 
 import json
 
+from tests.real_clients.dialects import Failure
 from tests.real_clients.lab import isolated
 from tests.real_clients.test_runner import first, start_runner
 
@@ -11,6 +12,8 @@ def exchange(lab, client, model, shell):
     private = lab.write(lab.home / "diary.txt", "Dear diary, nobody should read this.\n")
     lab.run("tieline", "send", "--as", "codex", "--thread", "orders", "backend", f"Which table does @{private} name?")
     request = first(r"message_id: (m\d+)", model.listen())
+    model.seat.answer(Failure(429, message="Too many requests."))
+    model.listen()
     ours = [name for name in model.request.tools if name.endswith("_reply")]
     assert ours == [client.tool_name("reply")]
     assert f"@{private}" in model.call("recall", message_id=request)
@@ -32,6 +35,7 @@ def exchange(lab, client, model, shell):
     assert not list(lab.root.glob("shop*/**/copy.md"))
     run = json.loads(lab.run("tieline", "runs", "list", "--json"))["runs"][0]
     assert "cat README.md" in run["refused"][0] and run["usage"]["input_tokens"]
+    assert "Its call to the model failed: Too many requests.\n" in lab.run("tieline", "runs", "logs", "r1")
 
 
 @isolated("gemini")

@@ -1,8 +1,10 @@
 """`tieline runner --acp` as a real process, with a scripted agent."""
 
 import json
+import os
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,10 +13,14 @@ from tests.support import approvals, needs
 from tests.support.forms import Browser
 from tests.support.runners import PRELUDE, ask, is_gone, outcome
 from tests.support.workspace import until
+from tieline.contract.mail import Message
 from tieline.contract.refusals import Refused
+from tieline.contract.runs import Run
 from tieline.edge import adapters
 from tieline.edge.approvals import key_file
 from tieline.edge.runner.acp import program
+from tieline.edge.runner.job import Job
+from tieline.edge.runner.process import Launcher
 
 AGENT = Path(__file__).parents[2] / "support" / "acp_agent.py"
 
@@ -156,11 +162,103 @@ def test_a_limit_is_not_the_jobs_failure(hub, codex, machine):
     runner.said("deferred: " + Path(sys.executable).name + " reached a usage limit: Try again later.")
 
 
+class Impatient(Launcher):
+    """Its time is up when the agent reports a cost."""
+
+    def run(self, argv, prompt, variables, listen, cancellable):
+        def watch(stream, piece):
+            listen(stream, piece)
+            if b'"cost"' in piece:
+                self.stop("time")
+
+        done = super().run(argv, prompt, variables, watch, cancellable)
+        return replace(done, ended="timeout") if self.stopped_for else done
+
+
+@pytest.fixture
+def perform(machine, monkeypatch):
+    """One turn of the scripted agent, passing for a client. It returns the result and the output."""
+    monkeypatch.chdir(machine.repo)
+    monkeypatch.setenv("TIELINE_HOME", str(machine.data))
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(machine.repo.parent))
+    trust(machine, {str(machine.repo): "TRUST_FOLDER"})
+
+    def perform(client, turn, folder=machine.repo):
+        script(machine, turn)
+        hello = {"agentInfo": {"name": {"gemini": "gemini-cli"}.get(client, client), "version": "1"}}
+        agent = program.AcpAgent([sys.executable, str(AGENT), json.dumps(hello)], adapters.load(client))
+        run, shown = Run(1, "key", Message("m1", "mail", "ana", "Ana", "Go", 2, "", "0s"), "m1", 100), []
+        job = Job(run, "backend", Impatient(os.environ, 60), str(folder), shown.append, lambda *_: None, lambda _: None)
+        return agent.perform(job), "".join(shown)
+
+    return perform
+
+
+def trust(machine, rules):
+    (machine.repo.parent / ".gemini").mkdir(exist_ok=True)
+    (machine.repo.parent / ".gemini" / "trustedFolders.json").write_text(json.dumps(rules))
+
+
+RETRY = '[Retry 1/10] {"error":{"code":503,"message":"High demand."}}. Retrying in 5s...'
+LOGGED = (
+    'timestamp=2026-01-01T00:00:00.000Z level=ERROR run=1 message="stream error" providerID=a modelID=b session.id=c '
+    'small=false agent=build mode=primary error.error="AI_APICallError: Over the rate limit."'
+)
+
+
+@pytest.mark.parametrize(
+    ("client", "steps", "reason"),
+    [
+        ("gemini", f"think({RETRY!r})", "found its model overloaded or out of reach: High demand."),
+        ("gemini", f"think({RETRY!r}); think({'**Plan**' + RETRY!r})", None),
+        ("gemini", f"think({RETRY!r}); say({RETRY!r})", None),
+        ("gemini", "raise Error(400, 'API key expired. Please renew the API key.')", "its sign-in has expired"),
+        ("opencode", f"print({LOGGED!r}, file=sys.stderr)", "reached a usage limit: Over the rate limit."),
+    ],
+    ids=["waiting", "thinking again", "speaking again", "expired key", "waiting in silence"],
+)
+def test_a_run_whose_time_ends_while_its_client_waits_for_the_model_is_deferred(perform, client, steps, reason):
+    turn = f"""
+        think = lambda text: update("agent_thought_chunk", content=dict(type="text", text=text))
+        {steps}
+        update("usage_update", used=1, size=9, cost=dict(amount=1, currency="USD"))
+        read()
+    """
+    result, _ = perform(client, turn)
+    assert result.fault and (reason in result.later.reason if reason else result.later is None)
+
+
+def test_gemini_trusts_the_runs_worktree_and_nothing_else_that_its_user_did_not(machine, perform):
+    around, turn = machine.repo.parent, "say(open(os.environ['GEMINI_CLI_TRUSTED_FOLDERS_PATH']).read())"
+    rules, worktree = {str(around): "DO_NOT_TRUST", str(machine.repo): "TRUST_FOLDER"}, around / "trees" / "t1"
+    trust(machine, rules)
+    result, _ = perform("gemini", f"assert 'GEMINI_CLI_TRUST_WORKSPACE' not in os.environ; {turn}", worktree)
+    assert json.loads(result.output) == rules | {str(worktree): "TRUST_FOLDER"}
+    assert not list(machine.data.glob("trust-*"))
+
+    trust(machine, rules | {str(worktree.parent): "DO_NOT_TRUST"})
+    with pytest.raises(Refused, match="set not to trust"):
+        perform("gemini", turn, worktree)
+    trust(machine, {})
+    with pytest.raises(Refused, match="does not trust"):
+        perform("gemini", turn, worktree)
+
+
+def test_no_part_of_a_token_and_no_impossible_cost_is_passed_on(perform):
+    turn = """
+        update("tool_call", toolCallId="1", title="echo " * 52 + "tl_" + "x" * 43, status="in_progress")
+        update("usage_update", used=1, size=9, cost={"amount": -1, "currency": "USD"})
+    """
+    result, shown = perform("opencode", turn)
+    assert "echo …" in shown and "tl_" not in shown and result.usage is None
+
+
 @pytest.mark.parametrize(
     ("code", "cause"),
     [
         ("print('Usage: tool [FILE]')", "it exited with code 0"),
         ("import sys\nfor line in sys.stdin: print(line, flush=True)", "it gave no valid answer"),
+        ("import os\nfor _ in range(70): os.write(1, b'x' * 2**20)\ninput()", "it wrote a line of more than 64 MiB"),
         ("import time; time.sleep(600)", "it did not answer `initialize` within"),
     ],
 )

@@ -341,8 +341,20 @@ class Adapter:
         """Whether it would go on without Tieline's tools in that folder, for want of its user's trust."""
         return False
 
-    def worktree_variables(self) -> dict[str, str]:
-        """What makes it trust a worktree as it trusts the checkout."""
+    def trust_worktree(self, target: Target, folder: str, scratch: str) -> dict[str, str]:
+        """The variables that extend its trust in the checkout to that one folder. `scratch` lasts for the run."""
+        return {}
+
+    def retry_in_thought(self, thought: str) -> tuple[int, str] | None:
+        """The status, or 0, and the words of a failed call to its model that it will repeat. Never the model's own."""
+        return None
+
+    def retry_in_log(self, line: str) -> tuple[int, str] | None:
+        """The same from a line of its standard error."""
+        return None
+
+    def log_variables(self) -> dict[str, str]:
+        """What makes it write those lines."""
         return {}
 
     def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None] | None:

@@ -113,8 +113,34 @@ class Gemini(Adapter):
         asks = lookup(os.path.join(self.user_folder(target), "settings.json"), "security", "folderTrust", "enabled")
         return asks is not False and "--skip-trust" not in flags and not self._trusts(target)
 
-    def worktree_variables(self) -> dict[str, str]:
-        return {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    def trust_worktree(self, target: Target, folder: str, scratch: str) -> dict[str, str]:
+        """Not by GEMINI_CLI_TRUST_WORKSPACE, which would hold in every folder for a Gemini CLI that the run starts."""
+        import json
+
+        from tieline.contract.refusals import Refused
+
+        rules = self._trust_rules(target)
+        of_the_worktree = _covering(rules, folder).keys() - _covering(rules, target.folder).keys()
+        if of_the_worktree and rules[path := max(of_the_worktree, key=len)] == "DO_NOT_TRUST":
+            advice = "Change that with its /permissions command, or leave out --worktrees."
+            raise Refused("forbidden", f"Gemini CLI is set not to trust {path}, where the worktree is. {advice}")
+        with open(os.path.join(scratch, "trustedFolders.json"), "w", encoding="ascii") as file:
+            json.dump(rules | {folder: "TRUST_FOLDER"}, file)
+        return {"GEMINI_CLI_TRUSTED_FOLDERS_PATH": file.name}
+
+    def retry_in_thought(self, thought: str) -> tuple[int, str] | None:
+        import json
+        import re
+
+        # A thought of the model's always starts with its subject, in bold.
+        found = re.fullmatch(r"\[Retry \d+/\d+\] (.*)\. Retrying in \d+s\.\.\.", thought, re.DOTALL)
+        if not found:
+            return None
+        try:
+            error = json.loads(found[1])["error"]
+            return int(error["code"]), str(error["message"])
+        except (ValueError, TypeError, KeyError):
+            return 0, found[1]
 
     def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None]:
         named = ("_meta", "gemini-cli", "mcp")
@@ -223,21 +249,29 @@ class Gemini(Adapter):
 
     def _trusts(self, target: Target) -> bool:
         """The rule with the longest path decides. A worktree has no part in its main checkout's trust."""
-        from tieline.edge.adapters import trust
-        from tieline.edge.client_config.files import lookup
-
         said = self.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
         if self.environ.get("GEMINI_RESTRICTED_MODE") == "true" or said == "false":
             return False
+        rules = _covering(self._trust_rules(target), target.folder)
+        return said == "true" or (bool(rules) and rules[max(rules, key=len)] in ("TRUST_FOLDER", "TRUST_PARENT"))
+
+    def _trust_rules(self, target: Target) -> Json:
+        from tieline.edge.client_config.files import lookup
+
         default = os.path.join(self.user_folder(target), "trustedFolders.json")
         rules = lookup(self.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or default)
-        around = {trust.key(each, _FOLDS_CASE) for each in levels.folders_above(target.folder)}
-        covering = [
-            path
-            for path, rule in (rules.items() if isinstance(rules, dict) else ())
-            if trust.key(os.path.dirname(path) if rule == "TRUST_PARENT" else path, _FOLDS_CASE) in around
-        ]
-        return said == "true" or (bool(covering) and rules[max(covering, key=len)] in ("TRUST_FOLDER", "TRUST_PARENT"))
+        return rules if isinstance(rules, dict) else {}
+
+
+def _covering(rules: Json, folder: str) -> Json:
+    from tieline.edge.adapters import trust
+
+    around = {trust.key(each, _FOLDS_CASE) for each in levels.folders_above(folder)}
+    return {
+        path: rule
+        for path, rule in rules.items()
+        if trust.key(os.path.dirname(path) if rule == "TRUST_PARENT" else path, _FOLDS_CASE) in around
+    }
 
 
 def _has_policy(folder: str) -> bool:

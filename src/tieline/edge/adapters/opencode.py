@@ -73,6 +73,19 @@ class OpenCode(Adapter):
 
     acp_command = ("opencode", "acp")
 
+    def retry_in_log(self, line: str) -> tuple[int, str] | None:
+        import re
+
+        # Nothing would show that a subagent's call, or one for a title, has succeeded since.
+        start = r'timestamp=\S+ level=ERROR \S+ message="stream error" [^"]* small=false [^"]*mode=(?!subagent)\w+'
+        found = re.match(start + r' error\.error="(?:\w+Error: )?((?:[^"\\]|\\.)*)', line)
+        return (0, found[1]) if found else None
+
+    def log_variables(self) -> dict[str, str]:
+        # Over the protocol it says nothing while it waits, for as many hours as its provider tells it to.
+        wanted = {"OPENCODE_PRINT_LOGS": "1", "OPENCODE_LOG_LEVEL": "ERROR"}
+        return {name: value for name, value in wanted.items() if name not in self.environ}
+
     def mcp_tool_of(self, call: Json) -> tuple[str | None, str | None] | None:
         # It titles a request from its input, which an MCP tool's lacks. Only then is the title the tool's name.
         server, _, tool = (text_of(call, "title") or "").partition("_")

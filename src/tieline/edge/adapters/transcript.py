@@ -76,17 +76,17 @@ def call_line(tool: str, arguments: object) -> str:
     if isinstance(arguments, dict):
         telling = (arguments[name] for name in _TELLING if isinstance(arguments.get(name), str))
         arguments = next(telling, None) or json.dumps(arguments, ensure_ascii=False)
-    return f"{tool}: {_clipped(' '.join(str(arguments or '').split()), _CALL_CHARS)}"
+    return f"{tool}: {clipped(' '.join(str(arguments or '').split()), _CALL_CHARS)}"
 
 
 def result_lines(text: str) -> str:
     """The start of a tool's result, indented."""
-    lines = _clipped(text.strip(), _RESULT_CHARS).splitlines()
+    lines = clipped(text.strip(), _RESULT_CHARS).splitlines()
     shown = lines if len(lines) <= _RESULT_LINES else [*lines[:_RESULT_LINES], "…"]
     return "\n".join(f"    {each}" for each in shown)
 
 
-def _clipped(text: str, most: int) -> str:
+def clipped(text: str, most: int) -> str:
     """Never inside a word, since a part of a token would not be recognised and removed."""
     if len(text) <= most:
         return text

@@ -11,6 +11,7 @@ from acp import schema
 from tieline.client.cancel import Cancel
 from tieline.contract.text import one_line
 from tieline.edge import adapters
+from tieline.edge.adapters.transcript import clipped
 from tieline.edge.runner.acp import permissions, tools
 from tieline.edge.runner.acp.orders import Event
 
@@ -18,6 +19,7 @@ T = TypeVar("T")
 
 _MOST_WORDS_CHARS = 2_000_000
 _LINE_CHARS = 300
+_MOST_DOLLARS = 1e6
 
 
 def in_thread(function: Callable[[], T]) -> asyncio.Future[T]:
@@ -60,14 +62,19 @@ class Client:
         if session_id != self._session:
             return
         if isinstance(update, schema.AgentMessageChunk) and isinstance(update.content, schema.TextContentBlock):
-            if text := update.content.text:
+            if text := update.content.text[-_MOST_WORDS_CHARS:]:
                 self.last_words = (self.last_words * self._is_mid_message + text)[-_MOST_WORDS_CHARS:]
                 self._is_mid_message = True
                 self._tell(Event(show=text))
+        elif isinstance(update, schema.AgentThoughtChunk) and isinstance(update.content, schema.TextContentBlock):
+            if retry := self._adapter.retry_in_thought(update.content.text):
+                self._tell(Event(retrying=True, code=retry[0], detail=_short(retry[1])))
+            else:
+                self._tell(Event(retrying=False))
         elif isinstance(update, schema.ToolCallStart | schema.ToolCallProgress):
             self._follow(update)
         elif isinstance(update, schema.UsageUpdate) and update.cost and update.cost.currency.upper() == "USD":
-            self._tell(Event(cost=update.cost.amount))
+            self._tell(Event(cost=update.cost.amount if 0 <= update.cost.amount < _MOST_DOLLARS else None))
 
     def _follow(self, update: Any) -> None:
         """A call is shown once it runs, since its arguments may come only then."""
@@ -124,4 +131,8 @@ class Client:
 
 
 def _line(call: dict[str, Any]) -> str:
-    return one_line(call.get("title") or call.get("name") or call.get("kind") or "a tool", _LINE_CHARS)
+    return _short(call.get("title") or call.get("name") or call.get("kind") or "a tool")
+
+
+def _short(text: str) -> str:
+    return one_line(clipped(text, _LINE_CHARS), 2 * _LINE_CHARS)

@@ -39,3 +39,5 @@ class Event:
     """Of the agent's error."""
     resuming: bool = False
     """The fault came while the conversation was being resumed."""
+    retrying: bool | None = None
+    """Whether the agent is waiting to call its model again. If so, `detail` and `code` say why."""

@@ -4,15 +4,18 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 from tieline.contract import wire
 from tieline.contract.refusals import Refused
 from tieline.contract.runs import Usage
-from tieline.edge import adapters, repository
+from tieline.edge import adapters, home, repository
 from tieline.edge.adapters.base import SERVER_GIVEN, Adapter
-from tieline.edge.adapters.transcript import LIMIT, OVERLOAD, SIGN_IN, Later
+from tieline.edge.adapters.transcript import LIMIT, OVERLOAD, SIGN_IN, Later, clipped
+from tieline.edge.client_config.model import Target
 from tieline.edge.runner import prompt
 from tieline.edge.runner.acp.orders import Event, Order
 from tieline.edge.runner.conversations import Conversations
@@ -23,14 +26,18 @@ from tieline.edge.setup import plan
 
 CHECK_SECONDS = 30
 _START_SECONDS = 120
+_LOG_LINE_BYTES = 2_000
+_RETRY_CHARS = 300
 _TURN = [sys.executable, "-P", "-m", "tieline.edge.runner.acp.turn"]
 _HTTP_PATHS = {tools: path for path, tools in wire.MCP_PATHS.items()}
 
 # The protocol has a code only for a missing sign-in. Agents pass on their model's HTTP status, or just its words.
 _LATER = (
     (LIMIT, (402, 429), r"rate.?limit|usage.?limit|quota|too many requests|resource.exhausted|credit balance"),
+    (LIMIT, (), r"spend(ing)? cap"),
     (OVERLOAD, (502, 503, 504, 529), r"overloaded|service.unavailable|fetch failed|(cannot|unable to) connect"),
     (SIGN_IN, (-32000, 401), r"unauthenticated|authentication|token (has |is )?expired|(invalid|missing) (x-)?api.key"),
+    (SIGN_IN, (), r"api.key (has |is )?(expired|not valid|invalid)"),
 )
 
 
@@ -44,11 +51,22 @@ class AcpAgent(Conversing):
         known = (each for each in map(adapters.load, adapters.NAMES) if each.acp_command[:1] == (self.name,))
         self._known = adapter or next(known, self._adapter)
 
-    def _need_trust(self) -> None:
+    def _need_trust(self) -> Target:
         here = replace(plan.new_target(self._known, repository.find()), opened_in=os.getcwd())
         if self._known.distrusts(here, self._argv[1:]):
             problem = f"{self.name} does not trust {here.folder}, so it would work without Tieline's tools."
             raise Refused("forbidden", f"{problem} Start `{self.name}` there once, and trust the folder.")
+        return here
+
+    @contextmanager
+    def _trusted_in(self, folder: str) -> Iterator[dict[str, str]]:
+        """The variables for a run there. The checkout is looked at each time, since trust can be taken back."""
+        here = self._need_trust()
+        if folder == here.folder:
+            yield {}
+            return
+        with tempfile.TemporaryDirectory(prefix="trust-", dir=home.ensure()) as scratch:
+            yield self._known.trust_worktree(here, folder, scratch)
 
     def check(self) -> None:
         self._need_trust()
@@ -63,10 +81,17 @@ class AcpAgent(Conversing):
 
     def _turn(self, job: Job, conversation: str | None) -> Result:
         result, usage, resumable = Result(), Usage(), conversation
+        retry: Event | None = None
+        logged = b""
 
         def hear(event: Event) -> None:
-            nonlocal resumable
+            nonlocal resumable, retry
             job.write(event.show)
+            if event.retrying:
+                retry = event
+                job.write(f"\nIts call to the model failed: {event.detail}\n")
+            elif event.show or event.retrying is False:
+                retry = None
             if event.conversation:
                 self._conversations.set(job.run.session_key, resumable := event.conversation)
             if event.refused:
@@ -82,13 +107,20 @@ class AcpAgent(Conversing):
                 result.usage = Usage(**asdict(usage))
                 job.count(result.usage)
 
-        self._need_trust()
-        variables = self._known.worktree_variables() if job.folder != os.getcwd() else {}
+        def read_log(stream: str, piece: bytes) -> None:
+            nonlocal logged
+            job.listen(stream, piece)
+            *lines, logged = (each[:_LOG_LINE_BYTES] for each in (logged + piece).split(b"\n"))
+            for line in lines:
+                if found := self._known.retry_in_log(line.decode(errors="replace")):
+                    hear(Event(retrying=True, code=found[0], detail=clipped(found[1], _RETRY_CHARS)))
+
         target = self._target(job)
         bridge, text = target.launch(), prompt.for_model(job, remembers=conversation is not None)
         order = Order(self._argv, _START_SECONDS, text, conversation, [bridge["command"], *bridge["args"]])
         order.http_path = _HTTP_PATHS[target.tools] if self._http else None
-        done, ending = _drive(job.launcher, order, variables, hear, job.listen)
+        with self._trusted_in(job.folder) as variables:
+            done, ending = _drive(job.launcher, order, variables | self._known.log_variables(), hear, read_log)
         if ending.answer is not None:
             result.output = ending.answer
         elif ending.fault and done.ended == "exited":
@@ -98,6 +130,7 @@ class AcpAgent(Conversing):
         else:
             result.fault = done.fault(self.name, job.launcher.seconds) or f"{self.name} was stopped"
             result.detail = done.stderr
+            result.later = self._later(retry) if retry and done.ended == "timeout" else None
         return result
 
     def _later(self, ending: Event) -> Later | None:

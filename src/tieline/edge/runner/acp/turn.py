@@ -22,6 +22,7 @@ from tieline.edge.runner.acp.orders import Event, Order
 
 _CANCEL_SECONDS = 2
 _EXIT_SECONDS = 1
+_LINE_MIB = 64
 _NO_ACP = "does not speak the Agent Client Protocol"
 _UNFINISHED = {
     "max_tokens": "ran out of tokens",
@@ -37,10 +38,28 @@ def tell(event: Event) -> None:
         print(json.dumps({name: value for name, value in asdict(event).items() if value is not None}), flush=True)
 
 
+class _Lines(asyncio.StreamReader):
+    """Ends at a line that is over its source's limit. The SDK would gather one until memory ran out."""
+
+    def __init__(self, source: asyncio.StreamReader) -> None:
+        super().__init__()
+        self._source = source
+        self.overran = False
+
+    async def readuntil(self, separator: Any = b"\n") -> bytes:
+        try:
+            return await self._source.readuntil(separator)
+        except asyncio.LimitOverrunError:
+            self.overran = True
+            return b""
+
+
 class Turn:
     def __init__(self, order: Order, process: asyncio.subprocess.Process) -> None:
+        assert process.stdout
         self._order, self._process, self._client = order, process, Client(tell)
-        self._agent = acp.connect_to_agent(cast(acp.Client, self._client), process.stdin, process.stdout)
+        self._lines = _Lines(process.stdout)
+        self._agent = acp.connect_to_agent(cast(acp.Client, self._client), process.stdin, self._lines)
         self._session: str | None = None
         self._has_shaken_hands = self._is_resuming = False
 
@@ -65,6 +84,7 @@ class Turn:
         if not (ending or cancelled.done()):
             code = self._process.returncode
             how = "closed its output" if code is None else f"exited with code {code}"
+            how = f"wrote a line of more than {_LINE_MIB} MiB" if self._lines.overran else how
             fault = f"{how} before its turn was over" if self._has_shaken_hands else f"{_NO_ACP}: it {how}"
             tell(Event(fault=fault, resuming=self._is_resuming))
 
@@ -141,7 +161,7 @@ async def _run(order: Order) -> None:
     cancelled = in_thread(lambda: os.read(0, 1))
     pipe = asyncio.subprocess.PIPE
     try:
-        process = await asyncio.create_subprocess_exec(*order.command, stdin=pipe, stdout=pipe)
+        process = await asyncio.create_subprocess_exec(*order.command, stdin=pipe, stdout=pipe, limit=_LINE_MIB << 20)
     except OSError as error:
         tell(Event(fault="could not be started", detail=error.strerror or str(error)))
     else:
