@@ -108,7 +108,7 @@ def runner(
       tieline runner --agent docs --background --acp -- goose acp
       tieline runner --agent tests -- ./run-tests.sh
     """
-    from tieline.cli import staying_up
+    from tieline.cli import runner_slips, staying_up
     from tieline.edge.runner import checkouts, programs
     from tieline.edge.runner.acp.program import AcpAgent
     from tieline.edge.runner.background.watched import watchdog_above
@@ -133,6 +133,9 @@ def runner(
         program = _client(client, command) if client else programs.Command(command, retry_on_exit)
     options = Options(time_limit, parallel, starts_per_hour, board, daily_cost)
     repo = checkouts.repository_here() if worktrees else None
+    runner_slips.warn_of_late_flags(program.name, command)
+    if repo:
+        runner_slips.warn_of_uncommitted_files(repo, command if client else command[1:])
 
     if service and not print_unit:
         sys.exit(staying_up.serve(agent, project, command))
