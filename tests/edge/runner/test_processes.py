@@ -323,6 +323,18 @@ def test_wrong_usage_says_what_to_do(machine, arguments, code, advice):
     assert not machine.data.exists()
 
 
+@needs.posix
+@needs.sqlite_only
+def test_a_script_that_cannot_start_is_told_what_it_lacks(hub, codex, machine):
+    script = machine.repo / "job.sh"
+    script.write_text("echo Done\n")
+    assert "`chmod +x ./job.sh`" in machine.run("runner", "--", "job.sh", code=1).stderr
+    script.chmod(0o755)
+    assert "write ./job.sh" in machine.run("runner", "--", "job.sh", code=1).stderr
+    machine.runner_of(hub, "--", "./job.sh")
+    assert "such as #!/bin/sh" in outcome(ask(codex, "Ready?"))[1]
+
+
 @needs.sqlite_only
 def test_another_agents_token_is_refused(hub, machine):
     env = {"TIELINE_URL": hub.url, "TIELINE_TOKEN": hub.token("codex")}

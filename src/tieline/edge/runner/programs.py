@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import socket
 from collections.abc import Collection, Sequence
@@ -29,11 +30,7 @@ class Command:
     def __init__(self, argv: Sequence[str], retry_on_exit: Collection[int] = ()) -> None:
         found = shutil.which(argv[0])
         if found is None:
-            raise Refused(
-                "not_found",
-                f"There is no program {argv[0]!r} to run. Install it or give its path. No shell is used, so each "
-                "argument must be a word of its own.",
-            )
+            raise Refused("not_found", _why_no_program(argv[0]))
         self.name = os.path.basename(argv[0])
         self._argv = [os.path.abspath(found), *argv[1:]]
         self._retry_on_exit = retry_on_exit
@@ -54,6 +51,16 @@ class Command:
             last_line = result.detail.strip().rpartition("\n")[2]
             result.later = Later(f"{result.fault}, which asks for another try later. {last_line}".strip())
         return result
+
+
+def _why_no_program(word: str) -> str:
+    if not os.path.isfile(word):
+        shell = " No shell is used, so each argument must be a word of its own." if len(word.split()) > 1 else ""
+        return f"There is no program {word!r} to run. Install it or give its path.{shell}"
+    path = word if os.path.dirname(word) else os.path.join(os.curdir, word)
+    if shutil.which(path):
+        return f"{word!r} is not on PATH. For the one in this folder, write {shlex.quote(path)}."
+    return f"{word!r} is not executable. Run `chmod +x {shlex.quote(path)}`, or put its interpreter before it."
 
 
 class Conversing(Command):

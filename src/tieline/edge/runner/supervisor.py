@@ -8,6 +8,7 @@ With `cancellable`, the command's input stays open until it is to end, and it ha
 """
 
 import codecs
+import errno
 import json
 import os
 import signal
@@ -80,7 +81,10 @@ def supervise(
             argv, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True, preexec_fn=end_with_parent()
         )
     except (OSError, ValueError) as error:
-        return {"ended": "unstarted", "stderr": getattr(error, "strerror", None) or str(error)}
+        why = getattr(error, "strerror", None) or str(error)
+        if getattr(error, "errno", None) in (errno.ENOEXEC, errno.ENOENT) and os.path.isfile(argv[0]):
+            why += ". A script's first line must name an interpreter that is installed, such as #!/bin/sh"
+        return {"ended": "unstarted", "stderr": why}
     assert child.stdin and child.stdout and child.stderr
     if live:
         _tell(["pids", [child.pid]])
