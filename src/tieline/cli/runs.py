@@ -84,6 +84,8 @@ def list_(agent: str | None, limit: int, before: str | None, as_json: bool) -> N
         if each.reason:
             again = f"It tries again in {each.retry_in}, or at once after `tieline runs retry {each.id}`."
             common.echo(f"{each.id} is {each.state}: {each.reason}. {again}")
+        if each.held_up:
+            common.echo(f"{each.id} is held up: {each.held_up}")
     common.echo("" if found.runs else "No runs.")
     if found.runs:
         headings = ("run", "agent", "state", "started", "time", "cost", "branch", "cause")

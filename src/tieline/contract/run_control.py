@@ -32,6 +32,8 @@ class RunnerSummary:
     daily_cost: float | None = None
     spent: float | None = None
     """What counts towards `daily_cost`."""
+    held_up: str | None = None
+    """What keeps waiting work from it, although it has room."""
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.callers import later
-from tests.support.runners import StandIn
+from tests.support.runners import StandIn, listed
 
 
 def pool(hub, agent="backend", **options):
@@ -349,9 +349,11 @@ def test_a_late_result_finishes_an_item_only_if_no_other_run_has_it(hub, codex, 
 def test_nothing_starts_beside_a_window_while_paused_or_with_waking_off(hub, codex, human, worker):
     key, window = add(codex), hub.online("backend")
     assert worker.poll()["held_up"] == f"{key} is left to the live session {window.session}."
+    assert listed(hub, "runners")[0]["held_up"] == worker.poll()["held_up"]
     window.end()
+    assert listed(hub, "runners")[0]["held_up"] is None
     human.do("agents/pause", paused=True)
-    assert "paused" in worker.poll()["held_up"]
+    assert "paused" in worker.poll()["held_up"] and "paused" in listed(hub, "runners")[0]["held_up"]
     human.do("agents/pause", paused=False)
     human.do("agents/set", agent="backend", wake=False)
     assert "waking is off" in worker.poll()["held_up"]

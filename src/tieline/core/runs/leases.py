@@ -21,7 +21,7 @@ from tieline.core.runs import choice, item_choice, item_ending
 from tieline.core.sessions import lifecycle, waking
 from tieline.core.sessions.lifecycle import SessionUse
 from tieline.store.query import Query, not_null
-from tieline.store.rows import RunRow
+from tieline.store.rows import AgentRow, RunRow
 from tieline.store.schema.accounts import agents
 from tieline.store.schema.mail import deliveries
 from tieline.store.schema.runs import runs
@@ -66,16 +66,10 @@ def take(tx: Transaction, caller: Caller, origin: Origin, command: TakeRun, last
     if len(under_way) >= max(1, command.parallel):
         return nothing()
 
-    windows = [each.id for each in presence.live_of_agent(tx, agent.id) if not each.runner]
-    work = choice.next_work(tx, agent, items=command.items, board=command.board, beside_a_window=bool(windows))
-    if work is None:
-        left = choice.next_work(tx, agent, items=command.items, board=command.board) if last and windows else None
-        return nothing(f"{choice.name(left)} is left to the live session {windows[0]}." if left else None)
-    name = choice.name(work)
-    if agent.paused:
-        return nothing(f"{name} waits: your agents are paused until `tieline agent resume`.")
-    if not agent.wake:
-        return nothing(f"{name} waits: waking is off until `tieline agent waking {agent.name} on`.")
+    wanted = {"items": command.items, "board": command.board}
+    work = choice.next_work(tx, agent, **wanted, beside_a_window=bool(_windows(tx, agent)))
+    if work is None or agent.paused or not agent.wake:
+        return nothing(held_up(tx, agent, **wanted) if last else None)
 
     if isinstance(work, item_choice.Job):
         earlier, since = work.earlier, work.item.changed_at
@@ -87,9 +81,28 @@ def take(tx: Transaction, caller: Caller, origin: Origin, command: TakeRun, last
             return nothing(again_in=head_start)
     limit = command.starts_per_hour or tx.limits.wakes_per_hour * max(1, command.parallel)
     if not waking.spend_wake(tx, caller, limit):
-        why = f"{name} waits: the limit of {limit} starts in an hour is reached."
+        why = f"{choice.name(work)} waits: the limit of {limit} starts in an hour is reached."
         return nothing(why, max(1.0, caller.agent.wake_window_at + 3_600 - tx.now))
     return Taken(_shown(tx, caller, _begin(tx, caller, origin, command, work, earlier)))
+
+
+def held_up(tx: Transaction, agent: AgentRow, *, items: bool, board: bool) -> str | None:
+    """What keeps waiting work from every runner of this agent."""
+    windows = _windows(tx, agent)
+    if agent.wake and not (agent.paused or windows):
+        return None
+    work = choice.next_work(tx, agent, items=items, board=board, beside_a_window=bool(windows))
+    if work is None:
+        left = choice.next_work(tx, agent, items=items, board=board) if windows else None
+        return f"{choice.name(left)} is left to the live session {windows[0]}." if left else None
+    name = choice.name(work)
+    if agent.paused:
+        return f"{name} waits: your agents are paused until `tieline agent resume`."
+    return None if agent.wake else f"{name} waits: waking is off until `tieline agent waking {agent.name} on`."
+
+
+def _windows(tx: Transaction, agent: AgentRow) -> list[str]:
+    return [each.id for each in presence.live_of_agent(tx, agent.id) if not each.runner]
 
 
 def _begin(

@@ -20,7 +20,7 @@ from tieline.contract.runs import Usage
 from tieline.contract.text import duration, one_line, quoted
 from tieline.core import directory, ids
 from tieline.core.caller import Caller
-from tieline.core.runs import holds, output, runners
+from tieline.core.runs import holds, leases, output, runners
 from tieline.store.query import Query, not_null
 from tieline.store.rows import AgentRow, RunnerRow, RunRow
 from tieline.store.schema.accounts import agents, members, sessions
@@ -201,6 +201,7 @@ def runner_summaries(tx: Transaction, mine: dict[int, AgentRow], rows: list[Runn
     def summary(runner: RunnerRow) -> RunnerSummary:
         agent, state = mine[runner.agent_id], runner_state(tx, runner, running[runner.id])
         holding = state in ("paused", "backing off")
+        has_room = state in ("idle", "working") and running[runner.id] < runner.parallel
         return RunnerSummary(
             id=runners.name(runner),
             agent=agent.name,
@@ -217,6 +218,7 @@ def runner_summaries(tx: Transaction, mine: dict[int, AgentRow], rows: list[Runn
             retry_in=duration(not_null(runner.retry_at) - tx.now) if holding else None,
             daily_cost=runner.daily_cost,
             spent=sum(each.cost for each in holds.counted(runner, costs)) if runner.daily_cost else None,
+            held_up=leases.held_up(tx, agent, items=runner.takes_items, board=runner.takes_board) if has_room else None,
         )
 
     return list(map(summary, rows))
