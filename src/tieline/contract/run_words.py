@@ -28,7 +28,8 @@ def time_taken(run: RunSummary) -> str:
 
 def stopped(run: RunSummary) -> str:
     if run.state == "stopping":
-        return f"Told the runner to stop {run.id}. Its edits are kept."
+        held = f" If it leaves {run.cause} unfinished, that starts no other run until you retry {run.id}."
+        return f"Told the runner to stop {run.id}. Its edits are kept." + ("" if run.cause[1:].isdigit() else held)
     return f"Stopped {run.id}: {run.cause} will not be tried again."
 
 

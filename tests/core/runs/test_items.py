@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.callers import later
 from tests.support.runners import StandIn, listed
+from tieline.contract import run_words
+from tieline.contract.codec import decode_result
+from tieline.contract.run_control import RunSummary
 
 
 def pool(hub, agent="backend", **options):
@@ -24,6 +27,10 @@ def checker(hub):
 
 def add(lead, title="Schema", **fields):
     return lead.api.do("board/add", title=title, **{"assignee": "backend", **fields})["item"]["key"]
+
+
+def standing(human, section):
+    return [each["state"] for each in human.do("human/digest")[section]["lines"] if each["kind"] == "item"]
 
 
 def detail(agent, key):
@@ -114,10 +121,19 @@ def test_two_failures_go_to_the_human_who_can_send_the_item_round_again(hub, cod
     hub.advance(50)
     assert worker.take() is None and facts(codex, key, "state", "holder") == ("free", None)
     assert [each["title"] for each in queue(human)].count(f"{key} has failed twice") == 1
+    assert standing(human, "open") == ["no run until you retry"]
     assert human.do("runs/retry", run=f"r{run['id']}")["queued"] == key
     assert not [each for each in queue(human) if each["about"] == key]
     worker.end(worker.take(), "Done")
     assert facts(codex, key, "state") == ("done",)
+
+
+def test_stopping_an_items_run_says_that_the_item_waits_for_a_retry(codex, human, worker):
+    key, run = add(codex), worker.take()
+    said = run_words.stopped(decode_result(RunSummary, human.do("runs/stop", run=f"r{run['id']}")))
+    assert f"If it leaves {key} unfinished, that starts no other run until you retry r1." in said
+    worker.end(run, error=worker.keep(run))
+    assert worker.take() is None and standing(human, "open") == ["no run until you retry"]
 
 
 def test_a_review_is_never_approved_by_exiting(hub, codex, human, worker, checker):
@@ -127,6 +143,7 @@ def test_a_review_is_never_approved_by_exiting(hub, codex, human, worker, checke
         checker.end(checker.take(), "Looks good")
     assert checker.take() is None and facts(codex, key, "review") == ("pending",)
     assert [each["title"] for each in queue(human)] == [f"The review of {key} has failed twice"]
+    assert standing(human, "review") == ["no run until you retry"]
     assert [
         (each["cause"], each["title"], each["state"], each["retried"]) for each in human.do("runs/list")["runs"]
     ] == [

@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, bindparam, func, or_, select
 
 from tieline.contract.digest import Line, Section
 from tieline.contract.text import duration, plural
-from tieline.core.board.items import COLUMNS, WITHOUT_BODY
+from tieline.core.board.items import COLUMNS, MOST_FAILURES, WITHOUT_BODY
 from tieline.core.console import stuck
 from tieline.core.console.sight import Sight
 from tieline.store.query import Query, Row
@@ -28,6 +28,7 @@ class _Unowned(Row):
     changed_at: float
 
 
+_HELD = "no run until you retry"
 _TASK = (one_of(items.c.project_id, "projects"), items.c.kind == "task")
 _IS_OPEN = items.c.place.in_([COLUMNS.index(name) for name in ("claimed", "free", "blocked")])
 _IN_REVIEW = func.coalesce(items.c.review, "") == "pending"
@@ -78,6 +79,9 @@ def of_items(tx: Transaction, seen: Sight, since: float, most: int) -> dict[str,
             return line(item, item.author_id, f"approved by {name(item, item.closer_id) or 'its reviewer'}")
         return line(item, item.closer_id, "done")
 
+    def reviewed(item: ItemSummary) -> str:
+        return _HELD if _is_held(item) else f"waits for {name(item, item.reviewer_id) or 'a person'}"
+
     unowned = [
         Line(
             "board",
@@ -91,7 +95,7 @@ def of_items(tx: Transaction, seen: Sight, since: float, most: int) -> dict[str,
         for each in tx.all(_UNOWNED, **values)
     ]
     owned = [line(each, each.holder_id or each.assignee_id or each.left_by_id, _standing(each)) for each in still_open]
-    waiting = [line(each, each.author_id, f"waits for {name(each, each.reviewer_id) or 'a person'}") for each in review]
+    waiting = [line(each, each.author_id, reviewed(each)) for each in review]
     return {
         "finished": Section(finished[0].total if finished else 0, list(map(done, finished))),
         "review": Section(review[0].total if review else 0, waiting),
@@ -100,7 +104,13 @@ def of_items(tx: Transaction, seen: Sight, since: float, most: int) -> dict[str,
     }
 
 
+def _is_held(item: ItemSummary) -> bool:
+    return item.failures >= MOST_FAILURES and item.holder_id is None
+
+
 def _standing(item: ItemSummary) -> str:
+    if _is_held(item):
+        return _HELD
     if item.review == "sent_back":
         return "sent back"
     if COLUMNS[item.place] != "free":
