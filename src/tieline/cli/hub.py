@@ -2,7 +2,7 @@
 
 import click
 
-from tieline.cli import common
+from tieline.cli import background_runners, common
 from tieline.client.stderr import mute
 from tieline.contract.refusals import Refused
 from tieline.edge import credentials, home, local_hub
@@ -74,3 +74,8 @@ def stop() -> None:
         common.echo("No local hub is running.")
     else:
         common.echo(f"Stopped the hub at {hub.url}." if hub.url else f"Stopped the hub, process {hub.pid}.")
+        if names := sorted({each.agent for each in background_runners.named(None) if each.hub == credentials.LOCAL}):
+            common.echo(
+                f"Background runners stay up, and start nothing until the hub is back: {', '.join(names)}. "
+                "`tieline runs end NAME` ends one."
+            )

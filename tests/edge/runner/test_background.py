@@ -97,7 +97,7 @@ def test_a_unit_starts_the_runner_and_the_local_hub_after_a_reboot(own_workspace
     runner = available(running)
     assert str(odd) in own_workspace.run("ask", "backend", "With what?").stdout
 
-    own_workspace.run("stop")
+    assert "start nothing until the hub is back: backend." in own_workspace.run("stop").stdout
     assert "Ended the runner of backend" in own_workspace.run("runs", "end", "Backend").stdout
     assert service.wait(DEADLINE) == 0 and is_gone(runner.pid) and not own_workspace.hub_processes()
 
