@@ -122,8 +122,6 @@ def away() -> None:
       tieline approvals away
     """
     common.echo(_whereabouts(common.connect().result("approvals/away", {"away": True})["away"]))
-    if not key_file.read().is_on:
-        common.echo("Answering is off on this machine, so its prompts are only reported. Run `tieline approvals on`.")
 
 
 @approvals.command()
@@ -139,6 +137,8 @@ def back() -> None:
 
 
 def _whereabouts(is_away: bool) -> str:
+    if is_away and not key_file.read().is_on:
+        return "You are away, but on this machine Codex asks in its window until you run `tieline approvals on`."
     if is_away:
         return "You are away: Codex holds its prompts for the console, until `tieline approvals back`."
     return "You are here: Codex asks in its window."
