@@ -55,7 +55,7 @@ board.add_command(tracker.import_)
     help="Only items in this state.",
 )
 @click.option("--query", metavar="WORDS", help="Only items with these words.")
-@click.option("--limit", type=click.IntRange(1), default=100, show_default=True, metavar="N", help="How many to show.")
+@click.option("--limit", type=common.Whole(1), default=100, show_default=True, metavar="N", help="How many to show.")
 @common.offset_option
 @common.acting_options
 @common.json_option

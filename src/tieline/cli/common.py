@@ -27,18 +27,26 @@ Json = dict[str, Any]
 _STDIN_BYTES = 8 * 1024 * 1024
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-offset_option = click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Where to continue.")
+
+
+class Whole(click.IntRange):
+    name = "whole number"
 
 
 class _Seconds(click.FloatRange):
+    """`90`, or `30m`."""
+
+    name = "time, such as 90 for seconds, or 30m"
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        seconds: float = super().convert(value, param, ctx)
+        seconds: float = super().convert(seconds_in(str(value)) or value, param, ctx)
         if seconds != seconds:
             self.fail(f"{value!r} is not a number of seconds.", param, ctx)
         return seconds
 
 
 SECONDS = _Seconds(0, 86_400)
+offset_option = click.option("--offset", type=Whole(0), default=0, metavar="N", help="Where to continue.")
 
 
 def lifetime(ctx: click.Context, parameter: click.Parameter, value: str | None) -> int | None:

@@ -6,7 +6,7 @@ from tieline.cli import common
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(1), default=100, show_default=True, metavar="N", help="How many to show.")
+@click.option("--limit", type=common.Whole(1), default=100, show_default=True, metavar="N", help="How many to show.")
 @common.offset_option
 @common.url_option
 @common.json_option

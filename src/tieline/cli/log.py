@@ -17,7 +17,7 @@ _POLL_SECONDS = 50
 
 @click.command()
 @click.option("--follow", "-f", is_flag=True, help="Keep showing messages as they are sent.")
-@click.option("--limit", "-n", type=click.IntRange(1, _PAGE), metavar="N", help=f"The latest N; by default {_LATEST}.")
+@click.option("--limit", "-n", type=common.Whole(1, _PAGE), metavar="N", help=f"The latest N; by default {_LATEST}.")
 @click.option("--after", metavar="ID", help="Everything after this message; m0 is the beginning.")
 @click.option("--since", metavar="AGE", callback=common.lifetime, help="Everything in this time, such as 8h.")
 @click.option("--thread", metavar="THREAD", help="Only this thread: its slug, or an id such as t7.")

@@ -169,7 +169,7 @@ def wait(timeout: float, as_json: bool) -> None:
 @click.option("--query", metavar="WORDS", help="Only messages with these words.")
 @click.option("--from", "from_agent", metavar="AGENT", help="Only messages from this agent.")
 @click.option("--thread", "thread_id", metavar="SLUG", help="Only this thread, by slug or id.")
-@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="How many to show.")
+@click.option("--limit", type=common.Whole(1), default=10, show_default=True, metavar="N", help="How many to show.")
 @common.offset_option
 @common.acting_options
 @common.json_option

@@ -44,7 +44,7 @@ class _Dollars(click.ParamType[float]):
 )
 @click.option(
     "--parallel",
-    type=click.IntRange(1, _MOST_AT_ONCE),
+    type=common.Whole(1, _MOST_AT_ONCE),
     default=1,
     metavar="N",
     help="Work on up to N threads or items at once; by default 1.",
@@ -53,7 +53,7 @@ class _Dollars(click.ParamType[float]):
 @click.option("--board", is_flag=True, help="Also work on free tasks that are assigned to nobody.")
 @click.option(
     "--starts-per-hour",
-    type=click.IntRange(1, 100_000),
+    type=common.Whole(1, 100_000),
     metavar="N",
     help="Start at most N runs in an hour; by default the hub's limit, 30, for each of --parallel.",
 )
@@ -65,7 +65,7 @@ class _Dollars(click.ParamType[float]):
 )
 @click.option(
     "--retry-on-exit",
-    type=click.IntRange(1, 2**32 - 1),
+    type=common.Whole(1, 2**32 - 1),
     multiple=True,
     metavar="CODE",
     help="An exit code by which COMMAND says to keep the job and try later. May be repeated.",

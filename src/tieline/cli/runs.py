@@ -44,9 +44,7 @@ def runs() -> None:
 
 @runs.command("list")
 @click.option("--agent", metavar="NAME", help="Only this agent's.")
-@click.option(
-    "--limit", "-n", type=click.IntRange(1, 200), default=20, metavar="N", help="The latest N; by default 20."
-)
+@click.option("--limit", "-n", type=common.Whole(1, 200), default=20, metavar="N", help="The latest N; by default 20.")
 @click.option("--before", metavar="ID", help="Only the runs before this one.")
 @common.url_option
 @common.json_option

@@ -241,8 +241,8 @@ def _named_project() -> str | None:
 @click.command()
 @click.option("--user", metavar="NAME", help="Only what this user did, or what concerns them.")
 @click.option("--action", metavar="NAME", help="Only this action or family, such as token or gate.block.")
-@click.option("--limit", "-n", type=click.IntRange(1, 1_000), default=50, metavar="N", help="How many; 50.")
-@click.option("--before", type=click.IntRange(1), metavar="ID", help="Only entries older than this one.")
+@click.option("--limit", "-n", type=common.Whole(1, 1_000), default=50, metavar="N", help="How many; 50.")
+@click.option("--before", type=common.Whole(1), metavar="ID", help="Only entries older than this one.")
 @common.url_option
 @common.json_option
 def audit(as_json: bool, **filters: object) -> None:

@@ -313,6 +313,8 @@ def test_on_the_local_hub_a_runner_needs_only_a_name(workspace):
         (["--client", "claude", "--", "echo"], 2, "not both"),
         (["--agent", "backend", "--", "echo hello"], 1, "No shell is used"),
         (["--time-limit", "0", "--", "echo"], 2, "more than 0"),
+        (["--time-limit", "2d", "--", "echo"], 2, "172800.0 is not in the range"),
+        (["--retry-on-exit", "75,76", "--", "echo"], 2, "not a valid whole number"),
         (["--parallel", "0", "--", "echo"], 2, "1<=x<=32"),
         (["--daily-cost", "7,50", "--", "echo"], 2, "such as 20 or 7.50"),
         (["--client", "claude", "--retry-on-exit", "75"], 2, "is for a command"),
