@@ -12,6 +12,7 @@ from tests.support import needs
 from tieline.edge import adapters, repository
 from tieline.edge.adapters import codex_review
 from tieline.edge.adapters.codex import _EVENTS
+from tieline.edge.adapters.hook_format import PERMISSION
 from tieline.edge.doctor import in_force
 from tieline.edge.doctor.findings import NOT_CONNECTED, Finding, verdict
 from tieline.edge.setup import plan
@@ -109,7 +110,8 @@ def test_one_reviewed_set_of_codexs_hooks_is_enough(machine):
     assert owed("codex", machine.repo, is_global=True) == [codex_review.STEP]
     file, hooks = machine.user / ".codex/config.toml", machine.user / ".codex" / "hooks.json"
     config = tomlkit.parse(file.read_text()).unwrap()
-    reviews = {f"{hooks}:{each}": {"trusted_hash": "x"} for each in codex_review.places(str(hooks), _EVENTS)}
+    places = codex_review.places(str(hooks), [*_EVENTS, PERMISSION])
+    reviews = {f"{hooks}:{each}": {"trusted_hash": "x"} for each in places}
     file.write_text(tomlkit.dumps(config | {"hooks": {"state": reviews}}))
     assert owed("codex", machine.repo, is_global=True) == []
     assert owed("codex", machine.repo) == ["Start `codex` here and trust this folder."]
