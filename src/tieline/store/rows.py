@@ -136,6 +136,7 @@ class PromptRow(Row):
     open_for: int | None
     awaited_until: float
     notices: str | None
+    told_through: int
     decision: Decision | None
     signature: str | None
     created_at: float

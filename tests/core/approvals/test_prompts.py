@@ -9,6 +9,7 @@ from tests.support.callers import later
 from tests.support.forms import Browser
 from tieline.contract import signing
 from tieline.contract.refusals import Refused
+from tieline.edge.approvals.asking import Prompt
 
 COMMAND = "rm -rf build && make deploy"
 
@@ -57,6 +58,52 @@ def test_the_owner_sees_the_call_and_an_asker_only_that_it_needs_approval(hub, c
     assert prompts(hub)
     claude.api.do("approvals/close", subject="this")
     assert not prompts(hub) and "needs approval (" not in codex.inbox()
+
+
+def test_whoever_asks_later_is_told_too_and_once_for_each_prompt(hub, claude, codex):
+    def told():
+        hub.advance(6)
+        return codex.inbox().count("it waits at a permission prompt")
+
+    report(hub, claude, "one")
+    report(hub, claude, "two")
+    assert not told()
+    codex.api.do("mail/ask", to="claude", content="Deploy it", timeout_seconds=0)
+    assert told() and not told()
+    claude.api.do("approvals/close", nonce="one")
+    assert told() and not told()
+
+
+def test_a_window_that_waits_for_hours_keeps_its_prompt_and_its_claim(hub, claude):
+    key = claude.api.do("board/add", title="Deploy")["item"]["key"]
+    claude.api.do("board/claim", key=key)
+    entry = report(hub, claude, key=approvals.key())
+    for _ in range(70):  # past the leases of a session and of a claim, with no sign of life but the hook's
+        hub.advance(30)
+        assert verdict(claude)["waits"]
+    hub.restart(after=8 * 3_600)
+    assert verdict(claude)["waits"] and "lost your claim" not in claude.inbox()
+    assert not approvals.answer(signed_in(hub), entry, "allow")["code"]
+    assert verdict(claude)["decision"] == "allow"
+
+
+@needs.sqlite_only
+def test_another_call_that_finishes_does_not_close_a_prompt_with_no_dialog(hub, claude):
+    report(hub, claude, key=approvals.key(), dialog="none", subject="alike")
+    claude.api.do("approvals/close", subject="alike")
+    assert verdict(claude)["waits"]
+
+
+@needs.sqlite_only
+def test_an_odd_call_is_signed_as_the_hook_holds_it_and_audited_without_its_secrets(hub, claude):
+    body, tail = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "part.of/it"
+    command = f"echo '-----BEGIN PRIVATE KEY-----\n{body}\n{body}=' 'Bearer {'a1' * 12}.{tail}'; rm x\0\ud800\x85\r\n"
+    held = Prompt(" Bash\r\n", {"command": command}, "/sh\0op\udc80 ")
+    fields = {name: getattr(held, name) for name in ("nonce", "tool", "arguments", "folder")}
+    assert not approvals.answer(signed_in(hub), report(hub, claude, key=approvals.key(), **fields), "allow")["code"]
+    assert held.proven(verdict(claude, held.nonce), approvals.key()) == "allow"
+    (record,) = audit(hub, "approval.allow")
+    assert "; rm x<U+0000>" in record["detail"] and body not in record["detail"] and tail not in record["detail"]
 
 
 def test_a_prompt_closes_with_its_turn_its_session_or_its_runs_wait(hub, claude):

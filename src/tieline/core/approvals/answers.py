@@ -12,10 +12,13 @@ from tieline.store.schema.approvals import prompts as table
 from tieline.store.transaction import Transaction
 
 
-def renew(tx: Transaction, caller: Caller, command: AwaitVerdict) -> None:
+def renew(tx: Transaction, caller: Caller, command: AwaitVerdict) -> PromptRow | None:
+    """Returns the prompt if it is still on offer."""
     prompt = prompts.by_nonce(tx, caller, command.nonce)
-    if prompt and prompt.open_for and prompt.awaited_until:
-        tx.update(table, prompt.id, awaited_until=tx.now + prompts.LEASE_SECONDS)
+    if not (prompt and prompt.open_for and prompt.awaited_until):
+        return None
+    tx.update(table, prompt.id, awaited_until=tx.now + prompts.LEASE_SECONDS)
+    return prompt
 
 
 def verdict(tx: Transaction, caller: Caller, command: AwaitVerdict) -> Verdict:
@@ -40,7 +43,7 @@ def finish(tx: Transaction, caller: Caller, entry: str, digest: str, decision: D
     """Returns what to tell the owner."""
     prompt = _answerable(tx, caller, entry, digest, decision)
     agent, shown = directory.agent(tx, prompt.agent_id), showing.shown(tx, prompt)
-    call = secrets_check.masked(showing.as_text(shown))
+    call = secrets_check.removed(showing.as_text(shown), sparingly=True)
     detail = f"m{prompt.id} of {agent.name}@{agent.project}, session {prompt.session_id}, key {shown.key_id}\n{call}"
     audit.record(tx, caller.agent.user_id, f"approval.{decision}", agent.user_id, detail)
     tx.update(table, prompt.id, decision=decision, signature=signature)

@@ -6,7 +6,7 @@ own while the prompt is open, so no search, log or other user finds it.
 
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, select
 
 from tieline.contract import signing
 from tieline.contract.approvals import ClosePrompt, Reported, ReportPrompt, Verdict
@@ -15,7 +15,7 @@ from tieline.contract.text import one_line
 from tieline.core import directory, human_queue, presence
 from tieline.core.approvals import owners
 from tieline.core.caller import Caller
-from tieline.core.delivery import posting
+from tieline.core.delivery import posting, routing
 from tieline.core.delivery.posting import Letter
 from tieline.core.mail import requests
 from tieline.store.query import Query, not_null
@@ -40,7 +40,15 @@ _OF_SESSION = ALL.where(prompts.c.session_id == bindparam("session")).order_by(p
 _BY_NONCE = _OF_SESSION.where(prompts.c.nonce == bindparam("nonce"))
 _OPEN = _OF_SESSION.where(prompts.c.open_for.is_not(None))
 _ANY_OPEN = ALL.where(prompts.c.open_for > 0).limit(100)
-_UNTOLD = _ANY_OPEN.where(prompts.c.notices.is_(None), prompts.c.created_at <= bindparam("before"))
+# A session's oldest prompt speaks for the others.
+_UNTOLD = _ANY_OPEN.where(
+    prompts.c.created_at <= bindparam("before"),
+    exists().where(sessions.c.id == prompts.c.session_id, sessions.c.prompted_at == prompts.c.created_at),
+    exists()
+    .where(deliveries.c.agent_id == prompts.c.agent_id, deliveries.c.owed.in_(routing.OWING))
+    .where(deliveries.c.session_id == prompts.c.session_id, deliveries.c.kind == "request")
+    .where(deliveries.c.message_id > prompts.c.told_through),
+)
 _ABANDONED = _ANY_OPEN.where(prompts.c.dialog == "none", prompts.c.awaited_until <= bindparam("now"))
 _READER = select(deliveries.c.agent_id).where(deliveries.c.message_id == bindparam("message"))
 
@@ -97,7 +105,8 @@ def withdraw(tx: Transaction, caller: Caller, command: ClosePrompt) -> Verdict:
         prompt = by_nonce(tx, caller, command.nonce)
     else:
         still_open = tx.all(_OPEN, session=caller.session_id) if caller.session and command.subject else []
-        prompt = next((each for each in still_open if each.subject == command.subject), None)
+        alike = [each for each in still_open if each.subject == command.subject]
+        prompt = next((each for each in alike if not _is_held(tx, each)), None)
     if prompt is None:
         return Verdict()
     if not command.still_shown:
@@ -105,6 +114,11 @@ def withdraw(tx: Transaction, caller: Caller, command: ClosePrompt) -> Verdict:
     elif prompt.open_for and prompt.awaited_until:
         stop_waiting(tx, prompt)
     return Verdict(False, prompt.decision, prompt.signature)
+
+
+def _is_held(tx: Transaction, prompt: PromptRow) -> bool:
+    """It has no dialog, so a call that has finished was another. A subagent's dialog may have opened since."""
+    return prompt.dialog != "shown" and not prompt.subagent and is_awaited(tx, prompt)
 
 
 def stop_waiting(tx: Transaction, prompt: PromptRow) -> None:
@@ -166,22 +180,24 @@ def close_abandoned(tx: Transaction) -> None:
 
 
 def tell_askers(tx: Transaction) -> None:
+    """Also those who ask while the prompt is open."""
     for each in tx.all(_UNTOLD, before=tx.now - TELL_AFTER_SECONDS):
         prompt = locked(tx, each.id)
-        if prompt and prompt.open_for and prompt.notices is None:
-            tx.update(prompts, prompt.id, notices=" ".join(map(str, _tell(tx, prompt))))
+        if prompt and prompt.open_for and (session := presence.session(tx, prompt.session_id)):
+            _tell(tx, prompt, session)
 
 
-def _tell(tx: Transaction, prompt: PromptRow) -> list[int]:
-    session, agent, notices = presence.session(tx, prompt.session_id), directory.agent(tx, prompt.agent_id), []
-    is_first = session is not None and session.prompted_at == prompt.created_at
-    for request in requests.left_open(tx, session) if session and is_first else ():
-        asker = directory.agent(tx, not_null(request.sender_id))
+def _tell(tx: Transaction, prompt: PromptRow, session: SessionRow) -> None:
+    agent, notices = directory.agent(tx, prompt.agent_id), (prompt.notices or "").split()
+    untold = [each for each in requests.left_open(tx, session) if each.message_id > prompt.told_through]
+    for request in untold:
         if request.status is None and not request.outsider:
+            asker = directory.agent(tx, not_null(request.sender_id))
             text = (
                 f"{directory.label_for(asker, agent)} ({prompt.session_id}) needs approval: it waits at a permission "
                 f"prompt, which only its human can answer. They have been told. m{request.message_id} is still open."
             )
             where: dict[str, Any] = {"thread_id": request.thread_id, "reply_to": request.message_id}
-            notices.append(posting.notice(tx, asker.id, request.sender_session, text, status="running", **where))
-    return notices
+            notices.append(str(posting.notice(tx, asker.id, request.sender_session, text, status="running", **where)))
+    if untold:
+        tx.update(prompts, prompt.id, notices=" ".join(notices), told_through=max(each.message_id for each in untold))

@@ -26,15 +26,18 @@ _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
 
 _PRIVATE_KEY = re.compile(r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z)")
 _REST = r"[\w.~+/=-]*"
-_WHOLE = [
-    _PRIVATE_KEY,
-    *(re.compile(f"(?:{each})" + ("" if each.endswith("@") else _REST)) for each in _KINDS.values()),
-]
+_LINES_OF_A_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-*(?:(?:\s|\\n)++(?:[A-Za-z0-9+/]{16,}+=*|[A-Za-z0-9+/]++=+))*"
+)
+_WHOLE = [re.compile(f"(?:{each})" + ("" if each.endswith("@") else _REST)) for each in _KINDS.values()]
 
 
-def removed(text: str) -> str:
-    """The text with `[token]` in place of each thing that `find` would report."""
-    for pattern in _WHOLE:
+def removed(text: str, *, sparingly: bool = False) -> str:
+    """The text with `[token]` in place of each thing that `find` would report.
+
+    `sparingly` is for a record of what somebody did, who must not be able to hide it behind a key's first line.
+    """
+    for pattern in (_LINES_OF_A_KEY if sparingly else _PRIVATE_KEY, *_WHOLE):
         text = pattern.sub(lambda found: "://[token]@" if found[0].startswith("://") else "[token]", text)
     return text
 
@@ -46,10 +49,3 @@ def find(text: str) -> tuple[str, int] | None:
         if found := pattern.search(text):
             return kind, text.count("\n", 0, found.start()) + 1
     return None
-
-
-def masked(text: str) -> str:
-    """The text without what looks like a credential."""
-    for kind, pattern in _PATTERNS.items():
-        text = re.sub(rf"(?:{pattern.pattern})[\w-]*", f"[{kind}]", text)
-    return text

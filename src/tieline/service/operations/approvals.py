@@ -1,9 +1,11 @@
 """Permission prompts. Answering one is no operation, so that no token reaches it: see `service.approving`."""
 
 from tieline.contract.approvals import AnnounceKey, AwaitVerdict, ClosePrompt, ReportPrompt, SetAway, Verdict
+from tieline.core import directory
 from tieline.core.approvals import answers, owners, prompts
 from tieline.core.caller import Caller
 from tieline.core.look_again import LookAgain
+from tieline.core.sessions import lifecycle
 from tieline.core.sessions.lifecycle import SessionUse
 from tieline.service import waiting
 from tieline.service.call import Call, Outcome
@@ -20,9 +22,12 @@ async def await_verdict(hub: Hub, call: Call, command: AwaitVerdict) -> Outcome:
         verdict = answers.verdict(tx, caller, command)
         return LookAgain() if verdict.waits and not last else verdict
 
-    await hub.step(
-        call, lambda tx, caller: answers.renew(tx, caller, command), session=SessionUse.EXISTING, effect=Effect.WRITES
-    )
+    def renew(tx: Transaction, caller: Caller) -> None:
+        """A hook that waits is a sign of life, and the only one of a window with no bridge."""
+        if (prompt := answers.renew(tx, caller, command)) and prompt.dialog != "none":
+            lifecycle.renew(tx, directory.scope_of(caller.agent), [prompt.session_id])
+
+    await hub.step(call, renew, session=SessionUse.EXISTING, effect=Effect.WRITES)
     seconds = waiting.allowed_seconds(hub, call, min(command.timeout_seconds, _LONGEST_POLL_SECONDS))
     return await waiting.park(hub, call, look, seconds, topics=[owners.topic(call.grant.user_id)])
 

@@ -22,7 +22,8 @@ prompts = Table(
     maybe_words("key"),
     number("open_for"),  # the owner, until it is over
     time("awaited_until"),  # something waits for the console's answer until then
-    maybe_words("notices"),  # the numbers of those that told its askers; null until they are told
+    maybe_words("notices"),  # the numbers of those that told its askers
+    counter("told_through"),  # the last request whose asker has been told
     maybe_words("decision"),
     maybe_words("signature"),
     time("created_at"),

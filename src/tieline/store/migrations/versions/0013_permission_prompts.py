@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("open_for", sa.BigInteger(), nullable=True),
         sa.Column("awaited_until", sa.Double(), server_default=zero, nullable=False),
         sa.Column("notices", sa.Text(), nullable=True),
+        sa.Column("told_through", sa.BigInteger(), server_default=zero, nullable=False),
         sa.Column("decision", sa.Text(), nullable=True),
         sa.Column("signature", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), server_default=zero, nullable=False),
