@@ -42,12 +42,16 @@ def turn_on(lab):
     return browser
 
 
-def allow_and_deny(lab, client, conversation, browser):
-    entry = prompted(lab, client, conversation, "echo yes > allowed.txt")
+def allow(lab, client, conversation, browser):
+    entry = prompted(lab, client, conversation, f"echo '{client} ${{cwd}}' > allowed.txt")
     assert "needs approval" in lab.run("tieline", "who")
     assert not approvals.answer(browser, entry, "allow")["code"]
     conversation.listen()
-    assert (lab.repository / "allowed.txt").read_text() == "yes\n"
+    assert (lab.repository / "allowed.txt").read_text() == f"{client} ${{cwd}}\n"  # not taken for a hook's field
+
+
+def allow_and_deny(lab, client, conversation, browser):
+    allow(lab, client, conversation, browser)
     assert not approvals.answer(browser, prompted(lab, client, conversation, "echo no > denied.txt"), "deny")["code"]
     assert "Your human denied this call" in conversation.listen()
     assert not (lab.repository / "denied.txt").exists() and not prompts(lab)
@@ -65,7 +69,13 @@ def test_a_window_of_claude_code(lab):
     window.listen()
 
     allow_and_deny(lab, "claude", window, turn_on(lab))
-    prompted(lab, "claude", window, "echo > never.txt")
+    # A hook's "allow" would leave this dialog open, and the window stuck with nothing in the queue.
+    options = [{"label": each, "description": each} for each in ("Tea", "Coffee")]
+    question = {"question": "Which one?", "header": "Pick", "multiSelect": False, "options": options}
+    window.seat.answer(Step(tool="AskUserQuestion", arguments={"questions": [question]}))
+    (entry,) = lab.until(lambda: prompts(lab), window.screen)
+    assert "Which one?" in entry["content"] and entry["prompt"]["choices"] == []
+    window.shows("Coffee")
     window.press("Escape")
     lab.until(lambda: not prompts(lab), window.screen)
 
@@ -91,20 +101,27 @@ def test_a_window_of_codex(lab):
     lab.until(lambda: not prompts(lab), window.screen)
 
 
-@pytest.mark.parametrize("client", ["claude", "codex"])
 @isolated("claude", "codex")
-def test_a_run(lab, client):
-    flags = ["--permission-mode", "manual"]
-    if client == "codex":  # Claude Code needs no setup, but Codex runs only hooks that its user has reviewed.
-        lab.set_up()
-        flags = ["--sandbox", "workspace-write", "--config", 'approval_policy="on-request"']
-    runner = ["tieline", "runner", "--client", client, "--", *flags]
-    subprocess.Popen(runner, env=lab.env, cwd=lab.repository, stdin=subprocess.DEVNULL)
-    lab.until(lambda: "available" in lab.run("tieline", "who", check=False))
-    browser, run = turn_on(lab), getattr(lab, client).playing(lab.model.seat())
-    lab.run("tieline", "send", client, f"Get to work. {run.seat.tag}")
-    run.listen()
-    allow_and_deny(lab, client, run, browser)
+def test_runs(lab):
+    browser = None
+    for client, flags in (
+        ("claude", ["--permission-mode", "manual"]),
+        ("codex", ["--sandbox", "workspace-write", "--config", 'approval_policy="on-request"']),
+    ):
+        if client == "codex":  # Claude Code needs no setup, but Codex runs only hooks that its user has reviewed.
+            lab.set_up()
+        runner = ["tieline", "runner", "--client", client, "--", *flags]
+        process = subprocess.Popen(
+            runner, env=lab.env, cwd=lab.repository, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+        )
+        assert b"is available" in process.stdout.readline()
+        browser, run = browser or turn_on(lab), getattr(lab, client).playing(lab.model.seat())
+        lab.run("tieline", "send", client, f"Get to work. {run.seat.tag}")
+        run.listen()
+        allow(lab, client, run, browser)
+        lab.run("tieline", "answer", prompted(lab, client, run, "echo > unanswered.txt")["id"], "--dismiss")
+        run.listen()
+        assert not (lab.repository / "unanswered.txt").exists()
 
 
 @pytest.mark.parametrize("client", ["gemini", "opencode"])

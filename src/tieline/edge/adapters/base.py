@@ -62,6 +62,7 @@ class Asked:
         self.dialog = dialog
         self.subject: str | None = None
         self.is_over = False
+        self.is_yes_or_no = True
 
 
 class Adapter:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from tieline.edge.adapters.transcript import Transcript
     from tieline.edge.client_config.model import Change, Server, Target
 
+_NEED_A_CHOICE = ("AskUserQuestion", "ExitPlanMode")
+"""Their dialogs stay open when a hook allows the call."""
 _OUR_TOOLS = f"mcp__{SERVER}"
 _PLUGINS_SERVER = f"plugin:{SERVER}:{SERVER}"
 _PLUGINS_TOOLS = f"mcp__plugin_{SERVER}_{SERVER}"
@@ -127,11 +129,12 @@ class Claude(Adapter):
             arguments = json.loads(arguments or "{}")
         who = self._identity(text_of(event, "session_id") or self.session, bool(text_of(event, "agent_id")))
         asked = Asked(who, tool, arguments, event, "none" if is_run else "hidden" if "sdk-" in entry else "shown")
-        asked.subject = self.subject(event)
+        asked.subject, asked.is_yes_or_no = self.subject(event), tool not in _NEED_A_CHOICE
         return asked
 
     def subject(self, event: Json) -> str | None:
-        return hook_format.subject(event)
+        """Calls of one tool run side by side, so its name alone would let one close another's prompt."""
+        return hook_format.subject(event) if any(hook_format.marks(event)) else None
 
     def dialog_is_open(self) -> bool | None:
         """No hook fires when a prompt is answered, but Claude Code keeps each window's status in a file."""

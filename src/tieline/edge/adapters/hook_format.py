@@ -46,12 +46,15 @@ def for_prompts(file: str, entry: Json, event: str = PERMISSION) -> Change:
     return Hooks(file, ("hooks", event), {"hooks": [entry]}, gives="reporting permission prompts")
 
 
-def subject(event: Json) -> str:
+def marks(event: Json) -> list[str | None]:
     """A prompt's event has no id of its call. These fields are all that each hook after a tool is given."""
+    return [text_of(event, "tool_input", name) or text_of(event, name) for name in ("command", "file_path")]
+
+
+def subject(event: Json) -> str:
     from binascii import crc32
 
-    fields = [text_of(event, "tool_input", name) or text_of(event, name) for name in ("command", "file_path")]
-    return f"{crc32(ascii((text_of(event, 'tool_name'), fields)).encode()):08x}"
+    return f"{crc32(ascii((text_of(event, 'tool_name'), marks(event))).encode()):08x}"
 
 
 def decision(behavior: str, reason: str) -> str:

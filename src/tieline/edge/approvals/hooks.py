@@ -49,7 +49,8 @@ def answer(
 
     watched, watcher = threading.Event(), threading.Thread(target=watch, daemon=True)
     watcher.start()
-    decision = asking.ask(hub, headers, prompt, dialog, cancel, answerable=adapter.takes_decisions)
+    answerable = adapter.takes_decisions and asked.is_yes_or_no
+    decision = asking.ask(hub, headers, prompt, dialog, cancel, answerable=answerable)
     if prompt.is_open and is_open:
         watcher.join(PROMPT_SECONDS)
         if cancel.requested:
