@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import sqlite3
+import sys
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -19,8 +20,12 @@ pytestmark = needs.posix
 OLD, NEW = approvals.PASSPHRASE, "quince lantern moth gravel tide"
 
 
-def typing(workspace, command, *lines, env=None):
-    argv = [*TIELINE, "approvals", command]
+# Whatever has started the tests, which may be a coding client, is not above this.
+_ON_ITS_OWN = "import psutil, runpy; psutil.Process.parents = lambda _: []; runpy.run_module('tieline', {}, '__main__')"
+
+
+def typing(workspace, command, *lines, env=None, program=(sys.executable, "-c", _ON_ITS_OWN)):
+    argv = [*program, "approvals", command]
     return approvals.at_terminal(argv, lines, env=workspace.environment(env), cwd=workspace.repo)
 
 
@@ -112,6 +117,10 @@ def test_only_a_person_at_a_terminal_turns_it_on_and_the_passphrase_outlasts_off
     workspace.agents("claude")
     assert "interactive terminal" in workspace.run("approvals", "on", stdin=f"{OLD}\n{OLD}\n".encode(), code=1).stderr
     assert "interactive terminal" in typing(workspace, "on", env={"CLAUDECODE": "1"})[1]
+    client = workspace.home / "codex"
+    client.symlink_to(sys.executable)
+    under_it = (client, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])", *TIELINE)
+    assert "interactive terminal" in typing(workspace, "on", program=under_it)[1]
     assert "needs 15 to" in typing(workspace, "on", "short")[1]
     hook, entry = prompted(workspace, "while off")
     assert (entry["prompt"]["choices"], hook.stdout.read()) == ([], b"")
