@@ -104,7 +104,8 @@ def test_a_pool_shows_output_and_usage_and_its_owner_answers_its_prompts_or_stop
     hub.owner.do("runs/stop", run="r2")
     until(lambda: runs(hub)[0]["state"] == "stopped", "the stop")
     (left,) = prompts(hub)
-    assert [is_gone(int(each["prompt"]["arguments"][0]["value"].split()[1])) for each in both if each != left] == [True]
+    (closed,) = (each for each in both if each["id"] != left["id"])
+    assert is_gone(int(closed["prompt"]["arguments"][0]["value"].split()[1]))
 
     browser = Browser(hub.url)
     browser.sign_in(hub.owner)
