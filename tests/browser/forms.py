@@ -20,7 +20,7 @@ class Use:
     button: str
     """Its accessible name, or the start of that."""
     done: Callable[[], bool]
-    """Whether the hub is as it should be after the form has been sent exactly once."""
+    """Whether the hub is as it should be after the form has been sent exactly once. It may be asked again."""
     typed: dict[str, str] = field(default_factory=dict)
     """By the fields' names. For a list, the option's value."""
     stale: str = "refused"
@@ -32,7 +32,10 @@ def row(route, form_id):
 
 
 def mail(agent):
-    return [each["content"] for each in agent.json.inbox()["pending"]]
+    """All that it has got so far, though its inbox shows some messages only once."""
+    got = vars(agent).setdefault("got", {})
+    got |= {each["id"]: each["content"] for each in agent.json.inbox()["pending"]}
+    return list(got.values())
 
 
 def detail(agent, key):
@@ -125,7 +128,13 @@ def writing(hub, claude):
 def unsending(hub, claude):
     hub.person().do("mail/send", to="claude", content="Stop")
     claude.inbox()
-    return Use("/conversations", "Unsend", lambda: claude.inbox().count("cancelled m1") == 1)
+    read = []
+
+    def told_once():
+        read.append(claude.inbox())
+        return "".join(read).count("cancelled m1") == 1
+
+    return Use("/conversations", "Unsend", told_once)
 
 
 # Runs

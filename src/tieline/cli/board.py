@@ -142,10 +142,11 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
 )
 @click.option("--note", metavar="TEXT", help="Add a note; - reads standard input.")
 @click.option("--depends-on", metavar="KEYS", help="Replace the dependencies; +KEY adds, -KEY removes, none clears.")
+@click.option("--correct", is_flag=True, help="With --note: replace the answer that a request already has.")
 @_roles
 @common.acting_options
 @common.json_option
-def edit(key: str, body: str | None, note: str | None, as_json: bool, **fields: object) -> None:
+def edit(key: str, body: str | None, note: str | None, correct: bool, as_json: bool, **fields: object) -> None:
     """Change an item or add a note. B-k3f9@4 is refused if the item has changed since version 4.
 
     KEY may be several, comma-separated. They are changed in turn, up to the first that is refused.
@@ -165,7 +166,7 @@ def edit(key: str, body: str | None, note: str | None, as_json: bool, **fields: 
     if as_json and len(keys) > 1:
         raise click.UsageError("With --json, give one KEY.")
     for each in keys:
-        common.run("board/edit", _given({"key": each, **changes}), as_json)
+        common.run("board/edit", _given({"key": each, **changes, "correct": correct or None}), as_json)
 
 
 @board.command()

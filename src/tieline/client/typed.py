@@ -226,9 +226,12 @@ class Client:
         assignee: str | None = None,
         reviewer: str | None = None,
         priority: board.Priority | None = None,
+        correct: bool = False,
     ) -> board.Changed:
         needs = None if depends_on is None else _listed(depends_on)
-        return self.call(board.Edit(key, title, body, status, add_note, needs, assignee, reviewer, priority))
+        return self.call(
+            board.Edit(key, title, body, status, add_note, needs, assignee, reviewer, priority, correct=correct)
+        )
 
     def claim(self, key: str = "next", *, paths: Names | None = None, release: bool = False) -> board.Changed:
         return self.call(board.Claim(key, None if paths is None else _listed(paths), release))

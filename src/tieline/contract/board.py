@@ -227,6 +227,8 @@ class Edit(Command[Changed]):
     priority: Priority | None = None
     option: str | None = None
     """A person's answer to a request, beside the status done: one of its options. `add_note` then goes with it."""
+    correct: bool = False
+    """For a person: `add_note` replaces the answer that a request already has."""
 
 
 @dataclass

@@ -1,10 +1,12 @@
 """Putting entries in a person's queue and taking them out. An entry is a delivery to their mailbox."""
 
+import re
 from typing import Protocol
 
 from sqlalchemy import bindparam, select, update
 
 from tieline.contract.mail import Status
+from tieline.contract.text import quoted
 from tieline.core import directory
 from tieline.core.caller import Caller
 from tieline.core.delivery import offers, posting, routing
@@ -123,3 +125,8 @@ def withdraw_decision(tx: Transaction, request: Request, thread_id: int | None) 
 def is_asking(tx: Transaction, agent_id: int, session_id: str) -> bool:
     """The session has a question that its human has not answered."""
     return tx.exists(_ASKING, agent=agent_id, session=session_id)
+
+
+def already_answered(said: str) -> str:
+    """The end of a sentence. On one line, an option would run into the remark that went with it."""
+    return "is already answered: " + quoted(re.sub(r"(?<=\w)\n\n", ". ", said), 300)

@@ -159,7 +159,8 @@ def test_a_person_who_changes_the_answer_changes_it_for_everyone(claude, codex, 
     human.do("mail/reply", message_id=entry, content="And keep it small")
     assert answer() == "SQLite" and "And keep it small" in codex.recall().news
     claude.inbox()
-    human.do("board/edit", key=question, status="done", add_note="Neither: use files")
+    fixed = human.do("board/edit", key=question, add_note="Neither: use files", correct=True)
+    assert fixed["summary"] == "answer corrected"
     assert answer() == "Neither: use files"
     for agent in (claude, codex):
         assert [f"changed the answer to {question}" in each and "use files" in each for each in woken(agent)] == [True]

@@ -39,6 +39,7 @@ def test_a_second_answer_is_refused_and_a_correction_says_what_it_is(kind, claud
     human.do("human/answer", id=entry["id"], text="No")
     seconds = [("human/answer", {"id": entry["id"], "text": "Yes"}), ("human/answer", {"id": entry["id"]})]
     seconds += [("mail/reply", {"message_id": entry["id"], "content": "Yes"})] * bool(entry["options"])
+    seconds += [("board/edit", {"key": entry["about"], "status": "done", "add_note": "Yes"})] * (kind == "item")
     for route, fields in seconds:
         with pytest.raises(Refused, match='already answered: "No"'):
             human.do(route, **fields)
@@ -49,6 +50,22 @@ def test_a_second_answer_is_refused_and_a_correction_says_what_it_is(kind, claud
         assert item(claude, entry["about"])["answer"] == "Yes"
     else:
         assert heard(claude)[-1] == f"Correction. This replaces what I said to {entry['id']}:\n\nYes"
+
+
+def test_a_colleague_corrects_an_answer_on_the_board_only_by_saying_so(hub, claude, human):
+    key, sara = claude.add("Drop it?", kind="request", options=["Yes", "No"]).key, hub.person("sara")
+    with pytest.raises(Refused, match="no answer to correct"):
+        sara.do("board/edit", key=key, add_note="Yes", correct=True)
+    human.do("human/answer", id=key, text="No")
+    with pytest.raises(Refused, match=f'already answered: "No".*board edit {key} --correct'):
+        sara.do("board/edit", key=key, status="done", add_note="Yes")
+    with pytest.raises(Refused, match="Only a person"):
+        claude.api.do("board/edit", key=key, add_note="Yes", correct=True)
+    with pytest.raises(Refused, match="needs the new answer"):
+        sara.do("board/edit", key=key, status="open", add_note="Yes", correct=True)
+    assert item(claude, key)["answer"] == "No"
+    sara.do("board/edit", key=key, add_note="1", correct=True)
+    assert (item(claude, key)["answer"], item(claude, key)["answered_by"]) == ("Yes", "sara")
 
 
 def test_of_two_answers_at_once_one_arrives(claude, human):

@@ -87,7 +87,7 @@ def test_an_item_in_review_is_not_free_and_a_person_judges_the_version_that_they
 def test_a_question_on_the_board_is_answered_with_one_of_its_options(sam, claude):
     key = claude.add("Which?", kind="request", options=["<b>this", "that"]).key
     assert "Free 0" in sam.reads("/board") and "For a person 1" in sam.reads("/board")
-    assert 'name="add_note" value="&lt;b&gt;this"' in sam.get(f"/board?item={key}").text
+    assert 'name="option" value="&lt;b&gt;this"' in sam.get(f"/board?item={key}").text
     page = sam.get("/for-you").text
     assert 'name="option" value="that"' in page
     sam.do("human/answer", id=re.search(r'name="id" value="(m\d+)"', page)[1], option="that")

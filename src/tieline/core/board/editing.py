@@ -55,13 +55,13 @@ def edit(tx: Transaction, caller: Caller, command: Edit) -> Changed:
         _check_version(tx, caller, item, command.key)
     by_status, status_step = review.status_step(tx, caller, item, item._replace(**roles), command.status, note)
     changes |= {name: value for name, value in (roles | by_status).items() if value != current[name]}
-    changes |= requests.answer(caller, item, changes, command.status, note)
+    changes |= requests.answer(caller, item, changes, command, note)
     if not changes and note is None:
         summary = "already in review" if item.review == "pending" and command.status else "unchanged"
         return Changed(views.shown(tx, caller, [item])[0], summary, unchanged=True)
 
-    answered = changes.get("answer")
-    steps += [*role_steps, *filter(None, ["answered" if answered else status_step])]
+    answered, answer_step = changes.get("answer"), "answer corrected" if item.answer else "answered"
+    steps += [*role_steps, *filter(None, [answer_step if answered else status_step])]
     # These steps are made with a note, and are plainer without a word on it.
     if note and not answered and status_step not in ("put in review", "sent back", "approved"):
         steps.append("note added")

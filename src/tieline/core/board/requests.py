@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from tieline.contract.board import ItemStatus
+from tieline.contract.board import Edit, ItemStatus
 from tieline.contract.refusals import Refused
 from tieline.contract.text import quoted
 from tieline.core import directory, human_queue
@@ -23,18 +23,18 @@ def ask(tx: Transaction, caller: Caller, item: ItemSummary, body: str, user_id: 
     return human_queue.add(tx, user_id or caller.agent.user_id, _question(item, body), caller, about=item.key)
 
 
-def answer(
-    caller: Caller, item: ItemRow, changes: dict[str, Any], asked: ItemStatus | None, note: str | None
-) -> dict[str, Any]:
-    """What an edit does to the answer. Only a person gives or changes one, with the note beside the status done."""
+def answer(caller: Caller, item: ItemRow, changes: dict[str, Any], command: Edit, note: str | None) -> dict[str, Any]:
+    """What an edit does to the answer. Only a person gives one, as the note with the status done, or corrects it."""
     status = changes.get("status", item.status)
+    if command.correct:
+        _check_correctable(caller, item, status, note)
     if item.answer is not None and status != "done":
         return {"answer": None, "answered_by_id": None}
     if item.answer is not None and not caller.human and changes.keys() & {"title", "body"}:
         raise Refused(
             "conflict", f"A person has answered {item.key} as it stands. Set its status to open too, to ask again."
         )
-    if item.kind != "request" or not caller.human or asked != "done":
+    if item.kind != "request" or not caller.human or not (command.status == "done" or command.correct):
         return {}
     options, text = items.options(item), (note or "").strip()
     if not text:
@@ -46,7 +46,24 @@ def answer(
     if not caller.verbatim:
         check_number(item.key, options, text)
         text = human_queue.chosen(options, text) or text
-    return {} if text == item.answer else {"answer": text, "answered_by_id": caller.agent.id}
+    if text == item.answer:
+        return {}
+    if item.answer is not None and not command.correct:
+        raise Refused(
+            "conflict",
+            f"{item.key} {human_queue.already_answered(item.answer)}. Nothing was changed. "
+            f"Correct it with `tieline board edit {item.key} --correct --note TEXT`.",
+        )
+    return {"answer": text, "answered_by_id": caller.agent.id}
+
+
+def _check_correctable(caller: Caller, item: ItemRow, status: ItemStatus, note: str | None) -> None:
+    if not caller.human:
+        raise Refused("forbidden", "Only a person can correct an answer. Add a note instead.")
+    if item.kind != "request" or item.status == "open":
+        raise Refused("conflict", f"{item.key} has no answer to correct.")
+    if status != "done" or not note:
+        raise Refused("bad_argument", "A correction needs the new answer as its note, and the status done.")
 
 
 def check_option(caller: Caller, item: ItemRow, option: str, status: ItemStatus | None) -> None:

@@ -1,7 +1,6 @@
 """A person's answers. An entry takes one, however it is given; after that, only a correction that says it is one."""
 
 import json
-import re
 from dataclasses import replace
 
 from sqlalchemy import bindparam, select
@@ -67,7 +66,7 @@ def answer(tx: Transaction, caller: Caller, command: Answer) -> Answered:
     caller.verbatim = True  # The board must not look in it for an option a second time.
     echo = f": {quoted(chosen, TITLE_CHARS)}" if chosen else ""
     if command.correct:
-        if _edit_item(tx, caller, entry, "done", said):
+        if _edit_item(tx, caller, entry, "done", said, correct=True):
             return Answered(name, f"Corrected the answer to {entry.about}{echo}.")
         text = f"Correction. This replaces what I said to {name}:\n\n{said}"
         return Answered(name, f"Corrected {name}{echo}.", replies.reply(tx, caller, Reply(name, text)).sent)
@@ -88,15 +87,10 @@ def outcome(tx: Transaction, caller: Caller, entry: Entry) -> str | None:
     if item := _item(tx, caller, entry):
         if item.question_id != entry.id:
             return f"has been asked again, as m{item.question_id}"
-        return _answered(item.answer) if item.answer else f"is already {item.status}"
+        return human_queue.already_answered(item.answer) if item.answer else f"is already {item.status}"
     if said := tx.value(_LAST_WORD, agent=caller.agent.id, entry=entry.id):
-        return _answered(said)
+        return human_queue.already_answered(said)
     return "was taken back" if entry.cancelled else "is already closed, with no answer"
-
-
-def _answered(said: str) -> str:
-    # On one line, an option would run into the remark that went with it.
-    return "is already answered: " + quoted(re.sub(r"(?<=\w)\n\n", ". ", said), 300)
 
 
 def may_correct(tx: Transaction, caller: Caller, entry: Entry) -> bool:
@@ -201,7 +195,9 @@ def _item(tx: Transaction, caller: Caller, entry: Entry) -> ItemRow | None:
     return items.find(tx, project_id, not_null(entry.about))
 
 
-def _edit_item(tx: Transaction, caller: Caller, entry: Entry, status: ItemStatus | None, note: str | None) -> bool:
+def _edit_item(
+    tx: Transaction, caller: Caller, entry: Entry, status: ItemStatus | None, note: str | None, *, correct: bool = False
+) -> bool:
     if item := _item(tx, caller, entry):
-        editing.edit(tx, caller, Edit(item.key, status=status, add_note=note))
+        editing.edit(tx, caller, Edit(item.key, status=status, add_note=note, correct=correct))
     return item is not None
