@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from sqlalchemy import bindparam, delete, select
 
 from tieline.contract.limits import DAY, HOUR, MINUTE
+from tieline.contract.refusals import Refused
 from tieline.core import directory, identity, ids
 from tieline.core.accounts import agents, oauth_clients, projects, tokens
 from tieline.core.accounts.oauth_clients import Client, OAuthError
@@ -20,6 +21,7 @@ from tieline.store.query import Query, not_null
 from tieline.store.rows import OAuthSecretRow
 from tieline.store.schema import accounts as tables
 from tieline.store.schema.oauth import oauth_secrets
+from tieline.store.scopes import LockScope
 from tieline.store.sql import one_of
 from tieline.store.transaction import Transaction
 
@@ -28,6 +30,9 @@ _PREFIXES = {"code": "tlc_", "access": identity.OAUTH_PREFIX, "refresh": "tlr_"}
 _VERIFIER = re.compile(r"[A-Za-z0-9._~-]{43,128}")
 
 _BY_DIGEST = Query(OAuthSecretRow, select(oauth_secrets).where(oauth_secrets.c.digest == bindparam("digest")))
+_CONSENTS = select(oauth_secrets.c.token_id).where(
+    oauth_secrets.c.client_id == bindparam("client"), oauth_secrets.c.challenge == bindparam("challenge")
+)
 _STALE = select(oauth_secrets.c.id).where(oauth_secrets.c.expires_at < bindparam("before")).limit(500)
 _DROP = delete(oauth_secrets).where(one_of(oauth_secrets.c.id, "ids"))
 
@@ -49,9 +54,25 @@ class Issued:
     expires_in: int
 
 
+def allowed(tx: Transaction, caller: Caller, asked: Authorization) -> str:
+    """The caller's latest good token that came of this very request, which its challenge names. Empty if none did."""
+    made = set(tx.column(_CONSENTS, client=asked.client.id, challenge=asked.challenge))
+    good = [each.id for each in tokens.good_ones(tx, caller.agent.user_id) if each.id in made] if made else []
+    return f"k{max(good)}" if good else ""
+
+
+def check_undecided(tx: Transaction, caller: Caller, asked: Authorization, shown: str) -> None:
+    """Refuse a decision from a page that did not show the request as allowed. `shown` is what `allowed` gave it."""
+    tx.lock(LockScope.hub(), LockScope.user(caller.agent.user_id))
+    if allowed(tx, caller, asked) not in ("", shown):
+        raise Refused("stale_version", "This request has been answered since the page showed it, so nothing was done.")
+
+
 def consent(tx: Transaction, caller: Caller, asked: Authorization, project: str, agent_name: str) -> str:
     """Let the client act as one of the caller's agents, in a new project if they have none. Returns the code."""
     me, client, until = caller.agent.user_id, asked.client, tokens.access_until(caller)
+    if not project:
+        raise Refused("bad_argument", "Choose a project.")
     oauth_clients.keep(tx, client)
     if directory.projects_of(tx, me):
         place = projects.my_project(tx, caller, project)

@@ -32,6 +32,10 @@ class Visitor:
     def csrf(self) -> str:
         return hmac.new(self.secret.encode(), b"csrf", "sha256").hexdigest()
 
+    def sent(self, fields: dict[str, str]) -> bool:
+        """Whether a form came from a page of this sign-in."""
+        return hmac.compare_digest(fields.get("csrf", "").encode(), self.csrf.encode())
+
     def call(self, project: str | None = None) -> Call:
         """A call that carries no news, so that looking consumes nothing."""
         return Call.by(self.grant, project=project or None, news=False)
@@ -84,8 +88,9 @@ async def submitted(hub: Hub, request: Request, limit: int = FORM_BYTES) -> tupl
     """Who posted a form from one of the hub's pages, and its fields."""
     who = await need_visitor(hub, request)
     fields = await form(request, limit)
-    if not hmac.compare_digest(fields.pop("csrf", "").encode(), who.csrf.encode()):
+    if not who.sent(fields):
         raise _foreign_form()
+    del fields["csrf"]
     return who, fields
 
 

@@ -37,7 +37,13 @@ async def _enter(hub: Hub, request: Request, code: str) -> Response:
 
 
 async def leave(hub: Hub, request: Request) -> Response:
-    who, fields = await access.submitted(hub, request)
+    who, fields = await access.visitor(hub, request), await access.form(request)
+    if who is None:
+        rest = " To sign out your other browsers, sign in first." if "everywhere" in fields else ""
+        return pages.render(request, "sign_in.html", status=401, problem=f"This browser was already signed out.{rest}")
+    if not who.sent(fields):
+        text = "That page was from another sign-in. To end this one, sign out in Settings."
+        return pages.notice(request, "You are still signed in", text, 403)
     await hub.run(
         "console/sign_out", lambda tx: browser.end(tx, who.grant, who.secret, everywhere="everywhere" in fields)
     )

@@ -15,12 +15,14 @@ from tieline.core import ids
 from tieline.core.accounts import oauth_clients, oauth_grants
 from tieline.core.accounts.oauth_clients import Client, OAuthError
 from tieline.core.accounts.oauth_grants import Authorization
+from tieline.core.caller import Caller
 from tieline.server.console import access, pages, refusals
 from tieline.server.console.access import Visitor
 from tieline.server.http.exchange import exchange_of, parse
 from tieline.server.oauth import discovery, parameters
 from tieline.service.hub import Hub
 from tieline.service.operation import Effect
+from tieline.store.transaction import Transaction
 
 DOCUMENT_BYTES = 16 * 1024
 _CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
@@ -32,11 +34,12 @@ async def show(hub: Hub, request: Request) -> Response:
 
 
 async def decide(hub: Hub, request: Request) -> Response:
+    who = await access.visitor(hub, request)
+    if who is None:
+        return pages.ask_to_sign_in(request)
     try:
-        who, form = await access.submitted(hub, request)
+        form = await access.form(request)
     except Refused as refusal:
-        if refusal.code == "unauthorized":
-            return pages.ask_to_sign_in(request)
         return pages.notice(request, "Nothing was connected", refusals.for_person(refusal), refusal.status)
     return await _handle(hub, request, who, form)
 
@@ -60,24 +63,23 @@ async def _handle(hub: Hub, request: Request, who: Visitor, form: dict[str, str]
         asked = _checked(base, client, redirect_uri, query)
     except OAuthError as error:
         return back(error=error.error, error_description=error.message)
-    action = f"{exchange_of(request).prefix}{discovery.AUTHORIZE}?{urlencode(query | {'redirect_uri': redirect_uri})}"
+    query |= {"redirect_uri": redirect_uri}
+    shown = query.pop("shown", "")
     if form is None:
-        return await _page(hub, request, who, asked, action, {})
-    if form.get("decision") != "allow":
-        return back(error="access_denied", error_description="The user declined.")
+        return await _page(hub, request, who, asked, query, {})
     project, agent = (form.get(name, "").replace("\0", "").strip() for name in ("project", "agent"))
+
+    def answer(tx: Transaction, caller: Caller) -> str | None:
+        oauth_grants.check_undecided(tx, caller, asked, shown)
+        return oauth_grants.consent(tx, caller, asked, project, agent) if form.get("decision") == "allow" else None
+
     try:
-        if not project:
-            raise Refused("bad_argument", "Choose a project.")
-        code = await hub.run_as(
-            "oauth/consent",
-            who.call(),
-            lambda tx, caller: oauth_grants.consent(tx, caller, asked, project, agent),
-            effect=Effect.WRITES,
-        )
+        if not who.sent(form):
+            raise Refused("forbidden", "That page was from another sign-in, so nothing was done. Decide again here.")
+        code = await hub.run_as("oauth/consent", who.call(), answer, effect=Effect.WRITES)
     except Refused as refusal:
-        return await _page(hub, request, who, asked, action, form, refusal)
-    return back(code=code)
+        return await _page(hub, request, who, asked, query, form, refusal)
+    return back(code=code) if code else back(error="access_denied", error_description="The user declined.")
 
 
 async def _client(hub: Hub, client_id: str) -> Client:
@@ -107,11 +109,12 @@ async def _page(
     request: Request,
     who: Visitor,
     asked: Authorization,
-    action: str,
+    query: dict[str, str],
     form: dict[str, str],
     problem: Refused | None = None,
 ) -> Response:
     profile = (await hub.call(who.call(), WhoAmI())).unwrap()
+    allowed = await hub.run_as("oauth/consent", who.call(), lambda tx, caller: oauth_grants.allowed(tx, caller, asked))
     local = oauth_clients.is_loopback(asked.redirect_uri)
     return pages.render(
         request,
@@ -121,7 +124,8 @@ async def _page(
         leaves_site=True,
         client=asked.client,
         destination=None if local else urlsplit(asked.redirect_uri).hostname,
-        action=action,
+        action=f"{exchange_of(request).prefix}{discovery.AUTHORIZE}?{urlencode(query | {'shown': allowed})}",
+        allowed=allowed,
         user=profile.self.user,
         projects=[each.name for each in profile.projects],
         project=form.get("project", ""),
