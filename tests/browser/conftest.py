@@ -5,6 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
 
+CHROMIUM = "chromium-headless-shell"
 FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -20,7 +21,7 @@ def database_kind():
 # Playwright keeps an event loop running in this thread, under which no other suite could use asyncio.run.
 @pytest.fixture(scope="module")
 def browser(sqlite_template):
-    chromium = needs.program("chromium")
+    chromium = needs.program(CHROMIUM)
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)

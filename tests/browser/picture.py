@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser.conftest import FLAGS
+from tests.browser.conftest import CHROMIUM, FLAGS
 from tests.support.hub import RunningHub
 from tieline.cli.demo_scene import Scene
 
@@ -18,7 +18,7 @@ def take(hub):
     hub.parked(2)
     hub.advance(45)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        browser = playwright.chromium.launch(executable_path=shutil.which(CHROMIUM), args=FLAGS)
         page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.5)
         page.goto(hub.owner.do("console/link")["url"])
         page.get_by_text("Live", exact=True).wait_for()

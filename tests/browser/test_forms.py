@@ -7,24 +7,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.forms import ROWS
-from tests.browser.test_working import forgive
+from tests.browser.test_working import forgive, press
 from tests.server.oauth.test_oauth import Chat, register
 from tieline.server import console
 from tieline.server.console import actions
 from tieline.service import operations
 from tieline.service.operation import Effect
 
-NO_EVENTS = "window.EventSource = class { close() {} }"
 STORED = "JSON.stringify([sessionStorage, localStorage])"
-WATCH = """() => {
-    const real = fetch;
-    Object.assign(window, { sent: [], failures: [] });
-    window.fetch = (url, options) => (options.method === "POST" && sent.push(url), real(url, options));
-    onerror = onunhandledrejection = (event) => failures.push(String(event.reason ?? event));
-}"""
 SENT_BY_THE_BROWSER = ("{{ root }}/sign-in", "{{ action }}", "{{ root }}/sign-out")
-"""They come before or end a sign-in, so they are no commands. The last test here tries them."""
-REFRESH = "import(document.querySelector('script').src.replace('repeats.js', 'live.js')).then(live => live.refresh())"
+"""They come before or end a sign-in, so they are no commands. The last tests here try them."""
 
 
 def test_every_form_has_a_row_and_a_command_that_is_done_once():
@@ -44,60 +36,69 @@ def test_every_form_has_a_row_and_a_command_that_is_done_once():
 def shared_tab(browser):
     """One for all rows, since a new one costs more than a row does. It changes only after its own actions."""
     context = browser.new_context(viewport={"width": 1280, "height": 800})
-    context.add_init_script(NO_EVENTS)
+    context.add_init_script(path=Path(__file__).with_name("forms.js"))
     context.on("dialog", lambda dialog: dialog.accept())
     yield context.new_page()
     context.close()
 
 
+@pytest.fixture(scope="module")
+def address():
+    return {"port": 0}
+
+
+@pytest.fixture
+def hub(start_hub, address):
+    """Each row's hub takes the last one's port, so that the tab has its scripts and styles already."""
+    started = start_hub(**address)
+    address["port"] = started.flags["port"]
+    return started
+
+
 class Form:
     def __init__(self, page, form_id, use):
-        self.page = page
-        named = page.get_by_role("button", name=use.button, include_hidden=True)
-        named = named.or_(page.get_by_role("switch", name=use.button, include_hidden=True))
-        form = page.locator(f'form[id{"^" * form_id.endswith("-")}="{form_id}"]').filter(has=named)
-        form = (form.and_(page.locator(":not([id$='-all'])")) if form_id.endswith("-") else form).first
-        self.button = form.locator(named).first
-        self.form, self.typed, self.fields = form, use.typed, []
+        self.page, self.use = page, use
+        self.id = self.probe("find", form_id, use.button)
+        assert self.id, f"{use.page} has no form {form_id} with the button {use.button}"
 
-    def unfold(self):
-        self.button.evaluate("each => { while (each = each.parentElement.closest('details')) each.open = true }")
+    def probe(self, method, *given):
+        return self.page.evaluate(f"given => probe.{method}(...given)", list(given))
+
+    def enter(self, name, value):
+        if self.probe("enter", self.id, name, value):
+            self.page.keyboard.insert_text(value)
 
     def type(self):
-        self.unfold()
-        # By its id, since the button may be gone once the form has caught up.
-        form = self.page.locator(f'form[id="{self.form.get_attribute("id")}"]')
-        self.fields = [(form.locator(f"[name={name}]").last, value) for name, value in self.typed.items()]
-        for field, value in self.fields:
-            (field.select_option if field.evaluate("each => Boolean(each.options)") else field.fill)(value)
+        for name, value in self.use.typed.items():
+            self.enter(name, value)
 
     def check_kept(self):
-        for field, value in self.fields:
-            if field.get_attribute("type") == "password":
+        read = "given => (({ type, value }) => [type, value])(probe.field(...given))"
+        for name, value in self.use.typed.items():
+            kind, shown = self.page.evaluate(read, [self.id, name])
+            if kind == "password":
                 assert value not in self.page.evaluate(STORED)
-                field.fill(value)
-            expect(field).to_have_value(value)
+                self.enter(name, value)
+            else:
+                assert shown == value
 
     def send(self):
         """Returns what the hub said, once the page has told it and caught up."""
-        self.unfold()
-        with self.page.expect_response("**/console/do/**") as answer:
-            self.button.click()
-        report = answer.value.json()
-        told = "dialog[open]" if report["secret"] else ".toast.bad" if report["code"] else ".toast"
-        expect(self.page.locator(told)).to_contain_text(report["message"])
-        self.page.evaluate(REFRESH)
+        self.page.mouse.click(*self.probe("aim", self.id, self.use.button))
+        report = self.page.evaluate("probe.outcome")
+        assert report["message"] in report["told"]
         return report
 
 
 @pytest.mark.parametrize(("route", "form_id"), ROWS)
 def test_a_form_acts_once_and_keeps_what_was_typed(route, form_id, hub, claude, shared_tab):
     page, use = shared_tab, ROWS[route, form_id](hub, claude)
-    form = Form(page, form_id, use)
+    if page.url.startswith("http"):
+        page.evaluate("sessionStorage.clear()")
     page.request.get(hub.owner.do("console/link")["url"], max_redirects=0)
     page.goto(hub.url + use.page)
-    as_loaded = page.inner_html("#app")
-    page.evaluate("sessionStorage.clear()")
+    as_loaded = page.evaluate("app.innerHTML")
+    form = Form(page, form_id, use)
 
     form.type()
     page.goto(f"{hub.url}/console/signed-in")
@@ -105,14 +106,12 @@ def test_a_form_acts_once_and_keeps_what_was_typed(route, form_id, hub, claude, 
     form.check_kept()
 
     # The worst double click: its second half comes when the page has already changed under the pointer.
-    page.evaluate(WATCH)
     report = form.send()
     assert not report["code"], report
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
-    assert page.evaluate("sent") == [f"/console/do/{route}"]
+    assert page.evaluate(f"[probe.sent, {STORED}]") == [[f"/console/do/{route}"], "[{},{}]"]
     assert use.done()
-    assert page.evaluate(STORED) == "[{},{}]"
 
     # A tab that has heard of none of this.
     page.evaluate("html => { app.innerHTML = html; secret.close(); toasts.replaceChildren() }", as_loaded)
@@ -121,7 +120,8 @@ def test_a_form_acts_once_and_keeps_what_was_typed(route, form_id, hub, claude, 
     assert ("refused" if report["code"] else "accepted") == use.stale, report
     if report["code"]:
         form.check_kept()
-    assert page.evaluate("failures") == []
+        assert use.done()
+    assert page.evaluate("probe.failures") == []
 
 
 def test_signing_in_consenting_and_signing_out_are_sent_once(hub, claude, tab, errors):
@@ -152,3 +152,78 @@ def test_signing_in_consenting_and_signing_out_are_sent_once(hub, claude, tab, e
     double_click_then_send("Sign in")
     expect(tab.get_by_role("alert")).to_contain_text("has been used")
     forgive(errors, "401")
+
+
+def sign_in(hub, tab):
+    tab.get_by_label("Sign-in link").fill(hub.owner.do("console/link")["url"])
+    press(tab, "Sign in")
+    expect(tab.locator("#app")).to_be_visible()
+
+
+def test_signing_in_and_out_from_a_stale_tab_and_after_back(hub, tab, errors):
+    tab.context.add_init_script("window.EventSource = class { close() {} }; window.setInterval = () => {}")
+    stale = tab.context.new_page()
+    for each in (tab, stale):
+        each.goto("/sign-in")
+    link = hub.owner.do("console/link")["url"]
+    for each in (tab, stale):
+        each.get_by_label("Sign-in link").fill(link)
+        press(each, "Sign in")
+        expect(each.locator("#app")).to_be_visible()
+    tab.go_back()
+    expect(tab.locator("#app")).to_be_visible()
+
+    for each in (tab, stale):
+        each.goto("/settings")
+    press(tab, "Sign out")
+    tab.wait_for_url("**/sign-in")
+    tab.go_back()
+    expect(tab.get_by_label("Sign-in link")).to_be_visible()
+    press(stale, "Sign out everywhere")
+    expect(stale.get_by_role("alert")).to_contain_text("already signed out. To sign out your other browsers, sign in")
+
+    sign_in(hub, stale)
+    stale.goto("/settings")
+    tab.goto(hub.owner.do("console/link")["url"])
+    press(stale, "Sign out")
+    expect(stale.get_by_role("heading")).to_have_text("You are still signed in")
+    forgive(errors, "40[13]")
+
+
+def test_consenting_from_a_stale_tab_and_after_back(hub, claude, tab, errors):
+    def tokens():
+        return [each["agent"] for each in hub.owner.do("tokens/list")["tokens"] if "OAuth" in (each["label"] or "")]
+
+    callback = f"{hub.url}/console/signed-in"
+    link = Chat(hub, client_id=register(hub, redirect_uris=[callback])["client_id"]).link(redirect_uri=callback)
+    stale = tab.context.new_page()
+    tab.goto(hub.owner.do("console/link")["url"])
+    for each in (tab, stale):
+        each.goto(link)
+        each.get_by_label("Agent's name").fill("chat")
+    tab.goto(callback)
+    tab.go_back()
+    expect(tab.get_by_label("Agent's name")).to_have_value("chat")
+
+    # The sign-in ends, and `tieline open` makes another in a tab of its own.
+    tab.context.clear_cookies()
+    press(tab, "Allow")
+    expect(tab.get_by_label("Sign-in link")).to_be_visible()
+    tab.request.get(hub.owner.do("console/link")["url"], max_redirects=0)
+    expect(tab.get_by_label("Agent's name")).to_be_visible()
+    expect(tab.get_by_role("alert")).to_have_count(0)
+    press(stale, "Allow")
+    expect(stale.get_by_role("alert")).to_contain_text("from another sign-in")
+    assert tokens() == []
+
+    expect(stale.get_by_label("Agent's name")).to_have_value("chat")
+    stale.goto(link)
+    stale.get_by_label("Agent's name").fill("chat")
+    press(stale, "Allow")
+    stale.wait_for_url("**/signed-in?code=*")
+    stale.go_back()
+    expect(stale.locator("#allowed")).to_contain_text("already allowed")
+    press(tab, "Deny")
+    expect(tab.get_by_role("alert")).to_contain_text("has been answered since")
+    assert tokens() == ["chat"]
+    forgive(errors, "40[139]")
