@@ -104,7 +104,7 @@ def test_the_console_works_under_a_path_while_the_proxy_is_busy(front, claude, c
     box.fill("Ship it")
     front.before = front.once("/console/do/", response({"message": "Forbidden"}, 403))
     box.press("Control+Enter")
-    expect(page.get_by_text("What you wrote is still here")).to_be_visible()
+    expect(page.get_by_text("may or may not be done")).to_be_visible()
     expect(box).to_have_value("Ship it")
     front.after = front.once("/console/do/", response(b"", 524), slow_down)
     box.press("Control+Enter")
