@@ -42,3 +42,6 @@ def test_a_plan_is_added_reviewed_and_answered_from_the_shell(workspace):
     workspace.run("answer", question, "1")
     shown = workspace.run("board", "show", f"{question},{second}").stdout
     assert '(your human) answered "a, b"' in shown and "[free for backend; reviewer frontend; 1 note] API" in shown
+    again = ("board", "edit", question, "--status", "done", "--note", "c")
+    assert 'already answered: "a, b"' in workspace.run(*again, code=1).stderr
+    assert "answer corrected" in workspace.run(*again, "--correct").stdout
