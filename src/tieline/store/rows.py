@@ -62,6 +62,7 @@ class BareAgentRow(Row):
     created_at: float
     about: str | None
     removed_at: float | None
+    stall_entry_id: int | None
 
 
 class AgentRow(BareAgentRow):

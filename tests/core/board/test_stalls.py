@@ -124,6 +124,31 @@ def test_the_human_is_told_once_of_a_turn_that_nobody_can_be_woken_for(hub, clau
     assert "codex@app cannot be woken" in idle and keys["codex"] in idle
 
 
+@pytest.mark.parametrize("end", ["it looks", "it is removed", "the items are dropped"])
+def test_one_entry_says_that_the_board_waits_and_only_while_it_does(hub, human, end):
+    def entries():
+        hub.advance(1_000)
+        return [each["content"] for each in human.do("human/questions")["questions"] if "is next" in each["content"]]
+
+    hub.token("away")
+    keys = []
+    for _ in range(2):
+        keys.append(human.do("board/add", title="a", assignee="away")["item"]["key"])
+        (text,) = entries()
+        assert all(key in text for key in keys)
+    if end == "it looks":
+        window = hub.online("away")
+        assert window.claim(keys[0]) and window.claim(keys[1])
+    elif end == "it is removed":
+        human.do("agents/remove", agent="away")
+    else:
+        human.do("board/edit", key=keys[0], status="dropped")
+        assert len(entries()) == 1
+        human.do("board/edit", key=keys[1], status="dropped")
+    hub.advance(10)
+    assert not [each for each in human.do("human/questions")["questions"] if "is next" in each["content"]]
+
+
 @pytest.fixture
 def asked(hub, claude, codex):
     """claude's question, and an item of codex's that depends on it."""

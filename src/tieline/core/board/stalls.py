@@ -1,4 +1,4 @@
-"""A wake-up that nobody can be woken for: the agent's human is told, once."""
+"""A wake-up that nobody can be woken for: the agent's human is told once, and the entry closes when it is over."""
 
 from sqlalchemy import bindparam, select, update
 
@@ -9,6 +9,7 @@ from tieline.core.board import turns
 from tieline.core.delivery.posting import Letter
 from tieline.store.query import Query, Row
 from tieline.store.rows import AgentRow
+from tieline.store.schema.accounts import agents as agent_table
 from tieline.store.schema.board import items
 from tieline.store.schema.mail import deliveries
 from tieline.store.sql import one_of, unindexed
@@ -26,12 +27,17 @@ class _Unseen(Row):
 
 
 # A notice has no asker, so its `asker_told` records that the human was told.
-_UNSEEN = Query(
-    _Unseen,
+_QUEUED = (
     select(deliveries.c.id, deliveries.c.agent_id, deliveries.c.session_id, items.c.key)
     .join_from(items, deliveries, deliveries.c.message_id == unindexed(items.c.notice_id))
-    .where(items.c.notice_id > 0, deliveries.c.state == "queued", ~deliveries.c.asker_told)
-    .where(deliveries.c.created_at <= bindparam("before")),
+    .where(items.c.notice_id > 0, deliveries.c.state == "queued")
+)
+_UNSEEN = Query(_Unseen, _QUEUED.where(~deliveries.c.asker_told, deliveries.c.created_at <= bindparam("before")))
+_REPORTED = _QUEUED.where(deliveries.c.asker_told)
+_KEYS = _REPORTED.with_only_columns(items.c.key).where(unindexed(deliveries.c.agent_id) == bindparam("agent"))
+_OVER = select(agent_table.c.id).where(
+    agent_table.c.stall_entry_id.is_not(None),
+    agent_table.c.removed_at.is_not(None) | agent_table.c.id.not_in(_REPORTED.with_only_columns(deliveries.c.agent_id)),
 )
 _TOLD = update(deliveries).where(one_of(deliveries.c.id, "ids")).values(asker_told=True)
 
@@ -46,13 +52,29 @@ def tell_humans(tx: Transaction) -> None:
         tx.lock(directory.scope_of(agent))
         tx.run(_TOLD, ids=[row.id for row in rows])
         name, online = f"{agent.name}@{agent.project}", presence.live_of_agent(tx, agent.id)
-        keys = " ".join(sorted(row.key for row in rows)[:_NAMED]) + " …" * (len(rows) > _NAMED)
+        waiting = sorted(tx.column(_KEYS, agent=agent.id))
+        keys = " ".join(waiting[:_NAMED]) + " …" * (len(waiting) > _NAMED)
         state, remedy = ("cannot be woken", "Tell its window to call inbox") if online else ("is offline", "Start it")
         text = (
             f"{name} {state}, and for {duration(UNSEEN_SECONDS)} has not seen that it is next on {keys}. "
             f"{remedy}, or name another assignee or reviewer with `tieline board edit`."
         )
-        human_queue.add(tx, agent.user_id, Letter("notice", text, title=f"The board waits for {name}, which {state}"))
+        letter = Letter("notice", text, title=f"The board waits for {name}, which {state}")
+        _replace_entry(tx, agent, human_queue.add(tx, agent.user_id, letter))
+
+
+def close_entries(tx: Transaction) -> None:
+    """Of agents that have seen their turns since, or have none left."""
+    if over := tx.column(_OVER):
+        locked = directory.lock_agents(tx, over)
+        for agent in directory.by_id(tx, {each for each in tx.column(_OVER) if each in locked}).values():
+            _replace_entry(tx, agent, None)
+
+
+def _replace_entry(tx: Transaction, agent: AgentRow, entry_id: int | None) -> None:
+    if agent.stall_entry_id:
+        human_queue.close(tx, agent.user_id, agent.stall_entry_id)
+    tx.update(agent_table, agent.id, stall_entry_id=entry_id)
 
 
 def _stalled(tx: Transaction) -> dict[AgentRow, list[_Unseen]]:

@@ -18,4 +18,8 @@ OPERATIONS: list[Operation[Hub]] = [
 
 
 def tasks(hub: Hub) -> list[PeriodicTask]:
-    return [sweep(hub.database, claims.lapse_everywhere, 10), sweep(hub.database, stalls.tell_humans, 60)]
+    return [
+        sweep(hub.database, claims.lapse_everywhere, 10),
+        sweep(hub.database, stalls.tell_humans, 60),
+        sweep(hub.database, stalls.close_entries, 10),
+    ]

@@ -65,6 +65,7 @@ agents = Table(
     time("created_at"),
     maybe_words("about"),  # what it is for
     maybe_time("removed_at"),  # the row stays for its history, under a name that is no address
+    number("stall_entry_id"),  # told its human that the board waits for it
     UniqueConstraint("project_id", "name", "user_id"),
     Index(None, "user_id", "project_id"),
     Index(None, "project_id", "runner_until"),
