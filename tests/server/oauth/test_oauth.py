@@ -106,6 +106,8 @@ def test_a_person_signs_in_picks_a_project_and_a_name_and_the_client_is_that_age
 
     again = browser.submit(page, decision="allow", project="api", agent="all")
     assert again.status == 422 and "another kind of address" in again.text
+    again = browser.submit(again, decision="allow", project="api", agent="a" * 65)
+    assert again.status == 422 and "64" in again.text and "maxlength" not in again.text
     done = browser.submit(again, decision="allow", project="api", agent="Planner")
     answer = sent_back(done)
     assert done.location.startswith(f"{CALLBACK}?") and (answer["state"], answer["iss"]) == ("a b&c", hub.url)
