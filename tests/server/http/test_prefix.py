@@ -19,6 +19,7 @@ from tests.support.fronts import Front
 from tieline import Client
 from tieline.contract import wire
 from tieline.server.app import App
+from tieline.server.http.prefix import LATER_PAGES
 from tieline.service.settings.network import Network
 
 pytestmark = needs.sqlite_only
@@ -106,9 +107,19 @@ def test_over_https_the_cookie_is_secure_and_stays_under_the_path(start_hub):
 
 def test_no_path_that_begins_a_route_can_be_the_hubs(hub):
     routes = {*wire.MCP_PATHS, f"{wire.API}mail/send", *(each.path for each in App(hub.service).pages.routes)}
-    beginnings = {"/".join(route.split("/")[:length]) for route in routes for length in range(2, 6)} - {"/"}
-    for path in (*beginnings, "/tieline/mcp", "/a b", "/a//b", "/a/../b", "/a?b", "/é"):
+    beginnings = {"/".join(route.split("/")[:length]) for route in routes for length in range(2, 6)}
+    for path in (*(beginnings - {"/", *LATER_PAGES}), "/tieline/mcp", "/a b", "/a//b", "/a/../b", "/a?b", "/é"):
         with pytest.raises(ValueError, match="path"):
             Network(public_url=f"https://hub.example{path}")
     for path in ("/mcp/tieline", "/api/tieline", "/boards"):
         assert Network(public_url=f"https://hub.example{path}").prefix == path
+
+
+@pytest.mark.parametrize("strips", [True, False])
+@pytest.mark.parametrize("path", LATER_PAGES)
+def test_a_hub_under_the_name_of_a_later_page_has_that_page_too(start_hub, path, strips):
+    with Front(prefix=path, strips=strips) as front:
+        front.hub, browser = start_hub(public_url=front.url + path), Browser(front.url)
+        browser.sign_in(front.hub.person())
+        titles = {page: re.search("<title>(.*?)<", browser.go(path + page).text)[1] for page in ("/", *LATER_PAGES)}
+    assert "Now" in titles["/"] and "Runs" in titles["/runs"] and "Since you were away" in titles["/digest"]
