@@ -10,6 +10,12 @@ def is_clean(status, text):
     return status < 500 and "The hub failed" not in text
 
 
+def is_too_long(argument, value, text):
+    """The console words it for a person, who knows no argument's name."""
+    name = "" if str(argument).startswith("/console/do/") else f"`{argument.name}`"
+    return f"{name} has {len(value):,} characters and the limit is" in text
+
+
 @bounded
 def test_every_argument_takes_long_runs_and_has_a_limit(start_hub, database_kind, web):
     hub = start_hub(**fuzzing.SETTINGS, failed_sign_ins=0)
@@ -21,14 +27,14 @@ def test_every_argument_takes_long_runs_and_has_a_limit(start_hub, database_kind
         reached.add(str(argument))
         for value in sweep.within(argument):
             status, text = argument.send(value)
-            if not is_clean(status, text) or f"`{argument.name}` has {len(value):,} characters" in text:
+            if not is_clean(status, text) or is_too_long(argument, value, text):
                 wrong.append((str(argument), value[:20], status, text[:200]))
             if status == 200 and not text.startswith("Refused"):
                 carried_out.add(str(argument))
         if argument.limit:
             value = sweep.past(argument)
             status, text = argument.send(value)
-            if f"`{argument.name}` has {len(value):,} characters and the limit is" not in text:
+            if not is_too_long(argument, value, text):
                 wrong.append((str(argument), "past its limit", status, text[:200]))
     for run in sweep.runs():
         wrong += [(run, status, text[:200]) for status, text in sweep.read_back(run) if status != 200]
