@@ -72,6 +72,14 @@ def test_it_opens_the_client_as_the_agent_and_as_no_other_window(workspace):
     assert "tieline repo on" in workspace.run("start", "planner", code=1).stderr
 
 
+def test_an_agents_usual_client_outlasts_the_hub(own_workspace, tmp_path):
+    workspace = with_clients(own_workspace, tmp_path)
+    workspace.run("setup")
+    opened(workspace, "planner", "--client", "claude")
+    workspace.run("stop")
+    assert opened(workspace, "planner")["argv"][0].endswith("claude")
+
+
 def test_a_worktree_is_made_once_and_nothing_in_it_is_lost(workspace, tmp_path):
     workspace.run("setup", "--client", "claude")
     start, tree = ("backend", "--worktree"), tmp_path / f"{workspace.repo.name}.worktrees" / "backend"

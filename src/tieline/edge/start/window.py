@@ -15,8 +15,8 @@ from tieline.edge.setup import links, plan
 from tieline.edge.setup.saving import ClientFiles
 from tieline.edge.start import codex, terminal
 
-_USUAL = "started.json"
-_USUAL_LOCK = "started.lock"
+_USUAL = "usual-clients.json"
+_USUAL_LOCK = "usual-clients.lock"
 _NOT_SET_UP = "is not set up for Tieline here"
 _NO_SETUP = "Run `tieline setup --global{0}` once for all repositories, or `tieline setup{0}` for this one."
 
