@@ -11,9 +11,11 @@ def is_clean(status, text):
 
 
 def is_too_long(argument, value, text):
-    """The console words it for a person, who knows no argument's name."""
-    name = "" if str(argument).startswith("/console/do/") else f"`{argument.name}`"
-    return f"{name} has {len(value):,} characters and the limit is" in text
+    """By its own limit, not a rule's narrower one. The console words that for a person, without the argument's name."""
+    said = f" has {len(value):,} characters and the limit is"
+    if str(argument).startswith("/console/do/") and argument.limit:
+        return f"{said} {argument.limit.chars:,}" in text or f"{said} {argument.limit.narrower or 0:,}" in text
+    return f"`{argument.name}`{said}" in text
 
 
 @bounded

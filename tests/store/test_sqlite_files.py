@@ -136,7 +136,10 @@ def test_open_windows_meet_on_one_new_hub_after_the_home_is_gone(own_workspace, 
         claude.call("send_message", to_agent="codex", content=text)
         codex.expect(lambda message, text=text: text in str(message))
     old = own_workspace.hub
+    process = psutil.Process(old["pid"])
+    process.suspend()  # Or it could notice halfway, and delete a file that `rmtree` has listed.
     remove(own_workspace.data)
+    process.resume()
     added = claude.call("add", title="Into the new home")
     assert "added" in added and "Earlier mail, claims and items may be gone" in added
     assert "may be gone" not in claude.call("lists")
