@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, bindparam, case, func, select
 
 from tieline.contract.board import Item, State
 from tieline.contract.limits import MINUTE
-from tieline.core.board import items, listing, views
+from tieline.core.board import items, listing, taking, views
 from tieline.core.caller import Caller
 from tieline.store.query import Query, Row
 from tieline.store.rows import ItemSummary
@@ -39,7 +39,7 @@ _UNOFFERED = table.c.imported.is_not(None) & (table.c.unconfirmed | table.c.assi
 _LANE = case(((views.STATE == "free") & _UNOFFERED, "to_be_assigned"), else_=views.STATE)
 _IN_PROJECT = table.c.project_id == bindparam("project")
 _ORDERS: dict[str, tuple[ColumnElement[Any], ...]] = {
-    "urgent": (case((table.c.priority == "high", 0), (table.c.priority == "low", 2), else_=1), table.c.id),
+    "urgent": taking.URGENCY,
     "changed": (table.c.changed_at.desc(), table.c.id.desc()),
     "added": (table.c.id.desc(),),
 }
