@@ -10,7 +10,8 @@ from tieline.store.rows import ItemRow
 from tieline.store.transaction import Transaction
 
 _UNVERSIONED = {*items.UNHELD, "branch"}
-_TURN = {"status", "review", "assignee_id", "reviewer_id"}
+TURN = {"status", "review", "assignee_id", "reviewer_id"}
+"""The fields that say whose turn an item is."""
 
 
 def apply(
@@ -29,7 +30,7 @@ def apply(
     Record the step, and then have `moves` announce whose turn it is.
     """
     values = {name: value for name, value in changes.items() if name != "depends_on"}
-    if was.failures and values.keys() & _TURN:
+    if was.failures and values.keys() & TURN:
         failures.withdraw(tx, was)
         values["failures"] = 0
     now = was._replace(**values)

@@ -153,6 +153,11 @@ def is_its_turn(run: RunRow, item: ItemSummary) -> bool:
     return item.review != "pending" and item.assignee_id in (None, run.agent_id) and item.reviewer_id != run.agent_id
 
 
+def has_item(run: RunRow, item: ItemSummary) -> bool:
+    """It is the run's turn, and its session holds the claim if the turn needs one."""
+    return is_its_turn(run, item) and (run.duty == "review" or item.holder_session == run.session_id)
+
+
 def has_asked(tx: Transaction, run: RunRow) -> bool:
     """Its session has a question open, or an answer that it has not seen."""
     return tx.exists(_HAS_ASKED, run=run.id)
@@ -167,8 +172,7 @@ def awaits_answers(tx: Transaction, run: RunRow | None) -> bool:
     """An answer to this ended run lets its item go on, and so needs no run of its own."""
     if run is None or run.item_id is None or not run.asked:
         return False
-    item = items.get(tx, run.item_id)
-    return is_its_turn(run, item) and (run.duty == "review" or item.holder_session == run.session_id)
+    return has_item(run, items.get(tx, run.item_id))
 
 
 def begin(tx: Transaction, caller: Caller, job: Job) -> dict[str, Any]:

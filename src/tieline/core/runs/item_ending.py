@@ -7,7 +7,7 @@ from tieline.contract.refusals import Refused
 from tieline.contract.runs import shortened
 from tieline.contract.text import plural
 from tieline.core import directory
-from tieline.core.board import editing, events, failures, items, turns
+from tieline.core.board import changing, editing, events, failures, items, turns
 from tieline.core.caller import Caller
 from tieline.core.runs import item_choice, runners
 from tieline.store.query import not_null
@@ -22,14 +22,13 @@ _COUNTED = ("finished", "failed", "lost")
 _EARLIER = select(func.count()).where(
     runs.c.item_id == bindparam("item"), runs.c.confirmed, runs.c.outcome.in_(_COUNTED)
 )
-_MOVES = {"status", "review", "assignee_id", "reviewer_id"}
 _LATER = select(runs.c.id).where(runs.c.item_id == bindparam("item"), runs.c.id > bindparam("run")).limit(1)
 
 
 def stop_reason(tx: Transaction, run: RunRow) -> str | None:
     """Why someone else's change has made the run needless. One that moved its item on itself may come to its end."""
     item = _item(tx, run)
-    if _has(run, item):
+    if item_choice.has_item(run, item):
         return None
     moves = _moves(tx, run, item)
     own = [each.session_id == run.session_id for each in moves]
@@ -49,7 +48,7 @@ def note(tx: Transaction, run: RunRow, output: str, refused: int) -> str:
 def finish(tx: Transaction, caller: Caller, run: RunRow, output: str) -> str | None:
     """The run exited with code 0. Returns why that is a failure all the same, if it is."""
     item, said = _item(tx, run), f". Its output:\n{output}" if output else "."
-    if not _has(run, item):
+    if not item_choice.has_item(run, item):
         return f"it released its claim, and did not finish the item{said}" if _gave_up(tx, run, item) else None
     if item_choice.has_asked(tx, run):
         tx.update(runs, run.id, asked=True)
@@ -76,7 +75,7 @@ def finish_late(tx: Transaction, caller: Caller, run: RunRow, output: str) -> No
 
 def is_unfinished(tx: Transaction, run: RunRow) -> bool:
     item = _item(tx, run)
-    return _has(run, item) or _is_left(run, item)
+    return item_choice.has_item(run, item) or _is_left(run, item)
 
 
 def is_held(tx: Transaction, run: RunRow) -> bool:
@@ -131,7 +130,7 @@ def close(tx: Transaction, run: RunRow, outcome: RunOutcome, reason: str) -> Non
             _fail(tx, run, reason)
     item = _item(tx, run)
     own_move = any(each.session_id == run.session_id for each in _moves(tx, run, item))
-    if run.duty == "work" and (own_move or _has(run, item) or item.branch is None):
+    if run.duty == "work" and (own_move or item_choice.has_item(run, item) or item.branch is None):
         item = _record_branch(tx, run, item)
     if item.holder_session == run.session_id and not run.asked:
         moves = turns.Turns(tx)
@@ -149,10 +148,6 @@ def _item(tx: Transaction, run: RunRow) -> ItemRow:
     return items.get(tx, not_null(run.item_id))
 
 
-def _has(run: RunRow, item: ItemRow) -> bool:
-    return item_choice.is_its_turn(run, item) and (run.duty == "review" or item.holder_session == run.session_id)
-
-
 def _is_left(run: RunRow, item: ItemRow) -> bool:
     """Nobody holds it, and the next run would be for the same thing."""
     return item_choice.is_its_turn(run, item) and item.holder_session is None
@@ -161,7 +156,7 @@ def _is_left(run: RunRow, item: ItemRow) -> bool:
 def _moves(tx: Transaction, run: RunRow, item: ItemRow) -> list[ItemEventRow]:
     """The steps since the run began that changed whose the item is."""
     steps = [each for each in items.history(tx, item) if each.created_at > run.created_at and not each.undone]
-    return [each for each in steps if (was := events.before(each)).keys() & _MOVES or _releases(was, item)]
+    return [each for each in steps if (was := events.before(each)).keys() & changing.TURN or _releases(was, item)]
 
 
 def _releases(was: dict[str, object], item: ItemRow) -> bool:
