@@ -372,3 +372,11 @@ def test_who_took_the_reviewer_off_may_finish_its_own_plan_or_anothers_work(lead
     for key in (own, anothers):
         lead.edit(key, reviewer="none")
         assert not lead.edit(key, status="done").refused
+
+
+def test_naming_another_assignee_does_not_skip_the_review(hub, claude, codex):
+    hub.online("third")
+    key = claude.add("Schema", reviewer="claude").key
+    codex.edit(key, assignee="third")
+    codex.edit(key, reviewer="none")
+    assert "cannot finish it unreviewed" in codex.edit(key, status="done")

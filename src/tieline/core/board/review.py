@@ -154,10 +154,13 @@ def _check_reviewer_change(
 def _check_review_not_skipped(tx: Transaction, caller: Caller, item: ItemSummary) -> None:
     """Whoever took the reviewer off an item may not then finish it as their own work, claimed or not."""
     me = caller.agent.id
-    worker_id = item.author_id or item.holder_id or item.left_by_id or item.assignee_id
+    worker_id = item.author_id or item.holder_id or item.left_by_id
     if caller.human or item.version == 1 or worker_id not in (None, me):
         return
     history = [each for each in items.history(tx, item) if not each.undone]
+    named_by_me = any(each.agent_id == me and "assignee_id" in events.before(each) for each in history)
+    if worker_id is None and item.assignee_id not in (None, me) and not named_by_me:
+        return
     changes = [each for each in history if "reviewer_id" in events.before(each)]
     mine = list(takewhile(lambda each: each.agent_id == me, reversed(changes)))
     if not any(events.before(each)["reviewer_id"] not in (None, me) for each in mine):
