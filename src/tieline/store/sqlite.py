@@ -220,6 +220,8 @@ class Sqlite(Database):
         self._writer = self._connect()
         self._writer.execute("PRAGMA cache_size=-16000")
         self._writer.execute("PRAGMA busy_timeout=0")
+        # A savepoint keeps a copy of each page that its job changes. Past 64 KiB those would go to a temporary file.
+        self._writer.execute("PRAGMA temp_store=MEMORY")
         self._connections.append(self._writer)
         self._files = OpenFiles(self.path, self._writer)
 
