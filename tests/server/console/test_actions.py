@@ -5,7 +5,7 @@ import pytest
 from tests.server.console.scenes import ask, window
 from tests.server.console.visitors import Visitor
 from tests.support import needs
-from tests.support.callers import Api
+from tests.support.callers import Api, fetch
 
 pytestmark = needs.sqlite_only
 
@@ -31,6 +31,20 @@ def test_the_person_can_write_into_their_agents_thread(hub, sam, claude):
 def test_the_longest_message_passes_and_a_longer_one_is_refused(sam):
     assert sam.do("mail/send", to="claude", content="😀" * 50_000)["code"] is None
     assert "50,001" in sam.do("mail/send", to="claude", content="a" * 50_001)["message"]
+
+
+def test_a_long_text_is_decoded_whole_wherever_its_escapes_fall(sam, claude):
+    for start in ("", "a", "ab"):
+        body = start + "😀é" * 6_000 + "x" * 20_000 + " 1+1=2 & 100% %41"
+        key = sam.do("board/add", title="Long", body=body)["undo"]
+        assert claude.api.do("board/lists", key=key)["detail"]["body"] == body
+
+
+def test_a_form_that_is_not_utf_8_or_has_too_many_fields_is_refused(sam):
+    headers = sam.headers | {"Accept": "application/json"}
+    for rest in (b"title=%FF", b"title=\xff", b"title=a" + b"&a=" * 99):
+        response = fetch(sam.url, "/console/do/board/add", f"csrf={sam.csrf}&".encode() + rest, headers)
+        assert b"The form could not be read" in response.body
 
 
 def test_a_refusal_says_why_and_only_the_consoles_commands_run(sam):

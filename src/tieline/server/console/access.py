@@ -4,8 +4,7 @@ import asyncio
 import hmac
 import re
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from fastapi import Request, Response
 
@@ -18,6 +17,8 @@ from tieline.service.hub import Hub
 
 FORM_BYTES = 64 * 1024
 RETURN_SECONDS = 15 * 60
+_MOST_FIELDS = 100
+_PIECE = re.compile(rb".{1,16384}[^%]*", re.DOTALL)
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
@@ -100,10 +101,21 @@ async def form(request: Request, limit: int = FORM_BYTES) -> dict[str, str]:
         raise _foreign_form()
     body = await exchange_of(request).body(limit)
     try:
-        options: dict[str, Any] = {"keep_blank_values": True, "errors": "strict", "max_num_fields": 100}
-        return await asyncio.to_thread(lambda: dict(parse_qsl(body.decode(), **options)))
+        return await asyncio.to_thread(_fields, body)
     except ValueError:
         raise Refused("bad_argument", "The form could not be read. Reload the page and try again.") from None
+
+
+def _fields(body: bytes) -> dict[str, str]:
+    if body.count(b"&") >= _MOST_FIELDS:
+        raise ValueError("too many fields")
+    pairs = (each.partition(b"=") for each in body.replace(b"+", b" ").split(b"&") if each)
+    return {_unquoted(name): _unquoted(value) for name, _, value in pairs}
+
+
+def _unquoted(text: bytes) -> str:
+    """In pieces that end before an escape. `parse_qsl` joins a long text in one C call, which holds the event loop."""
+    return b"".join(map(unquote_to_bytes, _PIECE.findall(text))).decode()
 
 
 def remember_page(request: Request, response: Response) -> None:
