@@ -45,6 +45,7 @@ def test_mail_between_the_last_check_and_going_idle_gives_exactly_one_wake(claud
 def test_a_window_that_cannot_be_woken_sees_its_mail_on_its_next_call(claude, codex):
     codex.hook("stop")
     assert "cannot be woken" in claude.send_message("codex", "whenever")
+    assert "- codex: idle and cannot be woken (" in claude.inbox()
     assert "whenever" in codex.lists().news
 
 
@@ -104,8 +105,10 @@ def test_waking_can_be_switched_off(claude, idle, human, route, fields):
 
     allow(False)
     assert "cannot be woken" in claude.send_message("codex", "later")
+    assert "- codex: idle and cannot be woken (" in claude.inbox()
     assert not watch(idle)
     allow(True)
+    assert "- codex: idle (" in claude.inbox()
     assert watch(idle)
 
 

@@ -21,6 +21,8 @@ class SessionInfo:
     branch: str | None = None
     needs_approval: bool = False
     """It is in a turn, and waits at a permission prompt."""
+    cannot_wake: bool = False
+    """It is idle, and mail would wait for its next call."""
 
 
 @dataclass

@@ -224,7 +224,7 @@ def outlook(tx: Transaction, to: Recipient, letter: Letter, *, starts: bool) -> 
     state = presence.of_session(tx, to.session)
     if state == "offline":
         return "available" if wakes and starts and presence.can_start(tx, to.agent) else "offline"
-    if wakes and to.session and _will_wake(tx, to.agent, to.session):
+    if wakes and to.session and will_wake(tx, to.agent, to.session):
         return "waking" if state == "idle" or wakes_early(tx, to.agent, to.session) else state
     return state
 
@@ -242,6 +242,6 @@ def wakes_used(tx: Transaction, agent: AgentRow) -> int:
     return agent.wake_count if tx.now - agent.wake_window_at < 3_600 else 0
 
 
-def _will_wake(tx: Transaction, agent: AgentRow, session: SessionRow) -> bool:
+def will_wake(tx: Transaction, agent: AgentRow, session: SessionRow) -> bool:
     within_limits = wakes_used(tx, agent) < tx.limits.wakes_per_hour and session.nudges < IGNORED_AFTER
     return within_limits and presence.can_wake(agent, session)

@@ -11,7 +11,7 @@ from tieline.core import directory, presence
 from tieline.core.board import claims
 from tieline.core.budget import Budget
 from tieline.core.caller import Caller
-from tieline.core.delivery import routing
+from tieline.core.delivery import posting, routing
 from tieline.core.gate import reach
 from tieline.store.query import Query, Row, not_null
 from tieline.store.rows import SessionRow
@@ -89,8 +89,11 @@ def agents(tx: Transaction, caller: Caller, *, everyone: bool, most: int | None 
         active = {each.agent_id for each in live} | set(tx.column(_STARTABLE, project=here, now=tx.now))
         rows = directory.reachable(tx, active)
 
+    by_id = {row.id: row for row in rows}
     by_agent: dict[int, list[SessionInfo]] = {}
     for session, shown in zip(live, sessions(tx, caller, live), strict=True):
+        if shown.presence == "idle" and session.agent_id in by_id:
+            shown.cannot_wake = not posting.will_wake(tx, by_id[session.agent_id], session)
         by_agent.setdefault(session.agent_id, []).append(shown)
 
     found = []

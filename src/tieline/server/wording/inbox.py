@@ -28,6 +28,7 @@ def agent(info: AgentInfo) -> str:
 def _session(info: SessionInfo) -> str:
     doing = f"waiting on {', '.join(info.waiting_on)}" if info.waiting_on else info.presence
     doing = "needs approval" if info.needs_approval else f"likely {doing}" if info.assumed else doing
+    doing += " and cannot be woken" * info.cannot_wake
     holds = f", holds {' '.join(info.items)}" if info.items else ""
     return f"{doing} ({info.id}){holds}" + (f", branch {quoted(info.branch, BRANCH_CHARS)}" if info.branch else "")
 
