@@ -201,6 +201,12 @@ def test_an_installed_client_that_is_not_connected_is_named_in_the_verdict():
     assert verdict(findings) == "The connected clients work. Not connected here: Codex."
 
 
+def test_an_editor_is_not_said_to_work(machine):
+    machine.run("setup", "--client", "zed")
+    said = machine.run("doctor").stdout
+    assert "the editor itself was not run" in said and "\nTieline's side works. To check Zed, ask" in said
+
+
 def test_a_repository_with_only_a_generic_client_passes_without_a_promise(workspace):
     workspace.run("doctor", code=1)
     workspace.run("setup", "--client", "generic")

@@ -8,8 +8,9 @@ from dataclasses import replace
 from tieline.contract.refusals import Refused
 from tieline.edge import home
 from tieline.edge.adapters.base import Adapter
+from tieline.edge.adapters.generic import Editor
 from tieline.edge.client_config.model import Target
-from tieline.edge.doctor.findings import NOT_CONNECTED, Finding, failed
+from tieline.edge.doctor.findings import NOT_CONNECTED, UNTRIED, Finding, failed
 from tieline.edge.doctor.in_force import InForce
 from tieline.edge.doctor.round_trip import round_trip
 from tieline.edge.repository import Repository
@@ -75,7 +76,7 @@ def _config(adapter: Adapter, target: Target, repo: Repository, check: str) -> F
         return Finding(check, "warn", f"it starts {target.command[0]!a}, which is not this install", again)
     if older := [file.shown_as for file in files if file.changed]:
         gains = "".join(f", for {each}" for each in plan.lacking(adapter, target))
-        return Finding(check, "warn", f"it works, and setup would add to {', '.join(older)}{gains}", again)
+        return Finding(check, "warn", f"it is valid, and setup would add to {', '.join(older)}{gains}", again)
     source = ", from the plugin" if target.is_plugin else ", from your own config" * target.is_global
     return Finding(check, "ok", f"agent {target.agent}, {target.tools} tools{source}")
 
@@ -90,7 +91,8 @@ def _round_trip(adapter: Adapter, target: Target, repo: Repository) -> Finding:
     except Refused as refusal:
         finding = failed(check, refusal, again)
         return replace(finding, fix=again) if refusal.code == "unauthorized" else finding
-    return Finding(check, "ok", f"the bridge listed {tools} tools and showed a test message")
+    untried = UNTRIED if isinstance(adapter, Editor) else ""
+    return Finding(check, "ok", f"the bridge listed {tools} tools and showed a test message{untried}")
 
 
 def _has_our_home(target: Target) -> bool:

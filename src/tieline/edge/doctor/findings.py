@@ -9,6 +9,7 @@ from tieline.contract.text import plural
 NOT_CONNECTED = "Tieline is not in it"
 OFF = "Tieline is off"
 NO_CLIENT = "none that can be checked would have Tieline here"
+UNTRIED = "; the editor itself was not run"
 
 
 @dataclass
@@ -32,6 +33,8 @@ def verdict(findings: list[Finding]) -> str:
         return f"{plural(failures, 'thing')} to fix."
     if any(each.detail == NO_CLIENT for each in findings):
         return "The hub works, but no client was checked."
-    if missing := [each.check.removesuffix(" config") for each in findings if each.detail == NOT_CONNECTED]:
-        return f"The connected clients work. Not connected here: {', '.join(missing)}."
-    return "Everything works."
+    missing = [each.check.removesuffix(" config") for each in findings if each.detail == NOT_CONNECTED]
+    works = "The connected clients work." if missing else "Everything works."
+    if editors := [each.check.removesuffix(" round trip") for each in findings if each.detail.endswith(UNTRIED)]:
+        works = f"Tieline's side works. To check {', '.join(editors)}, ask the agent there who else is on Tieline."
+    return f"{works} Not connected here: {', '.join(missing)}." if missing else works
