@@ -81,6 +81,13 @@ def test_giving_up_says_why_and_whether_the_call_may_have_happened():
     assert not nobody.value.sent
     with ScriptedHub(lambda seen: HANG_UP) as hub, pytest.raises(Unreachable, match="may have been carried out"):
         Transport(hub.url, "t", patience=0.1).result("mail/send")
+    away = refusal("unavailable", "Nothing was stored. Try again soon.", 503)
+    with ScriptedHub(lambda seen: away) as hub, pytest.raises(Unreachable) as refused:
+        Transport(hub.url, "t", patience=0.1).result("mail/send")
+    assert refused.value.message == (
+        f"The hub at {hub.url} refused the last try: Nothing was stored. Try again soon. "
+        "An earlier try may have been carried out; look before repeating it."
+    )
 
 
 def test_a_connection_that_the_hub_closed_costs_no_patience():

@@ -40,7 +40,9 @@ def answer_of(response: Response, url: str) -> Answer:
     refused = _is_refusal(envelope)
     # The hub's own 429 is a refusal like any other, which says what to do.
     if status in fronts.TRY_AGAIN and not (refused and status == 429):
-        raise fronts.Busy(status, response.headers, envelope["error"]["message"] if refused else None)
+        if refused:
+            raise fronts.HubBusy(status, response.headers, envelope["error"]["message"])
+        raise fronts.Busy(status, response.headers)
     if refused or (status == 200 and "result" in envelope and not envelope.get("error")):
         return Answer(envelope)
     raise fronts.not_the_hubs(url, status, response.headers, __version__)

@@ -32,6 +32,10 @@ class Busy(OSError):
         self.seconds = _retry_after(headers)
 
 
+class HubBusy(Busy):
+    """The hub's own, whose message says what is wrong and what to do."""
+
+
 def _retry_after(headers: Mapping[str, str]) -> float | None:
     """A date is measured from the answer's own, so that the two clocks need not agree."""
     text = headers.get("retry-after")

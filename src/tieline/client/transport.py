@@ -228,7 +228,7 @@ class Transport:
                 fields[wire.WAITED] = f"{time.monotonic() - began:.3f}"
             attempt = time.monotonic()
             connection = self._take_idle()
-            kept, advised = connection is not None, False
+            kept, advised, refused = connection is not None, False, False
             try:
                 # A hub that went away under this call may be on its way back, with flags that a new one would lack.
                 connection = connection or self._connect(
@@ -241,6 +241,7 @@ class Transport:
                 return value
             except fronts.Busy as busy:
                 self._has_answered, cause, kept = True, str(busy), False
+                refused = isinstance(busy, fronts.HubBusy)
                 if busy.status == 429:
                     self._hold(busy.seconds or min(2**throttled, 8), cause)
                     throttled += 1
@@ -270,6 +271,9 @@ class Transport:
                 deadline = max(deadline, min(away_since, began + wait) + patience)
             # A kept connection may have closed just as it was used, so a new one always gets its turn.
             if not kept:
+                if now >= deadline and refused:
+                    doubt = "An earlier try may have been carried out; look before repeating it."
+                    raise Unreachable(f"The hub at {self.url} refused the last try: {cause} {doubt}", sent=True)
                 if now >= deadline:
                     raise self._unreachable(cause, broke_at is not None, advised)
                 cancel.sleep(pause)
