@@ -60,6 +60,14 @@ def test_a_link_for_someone_else_does_not_silently_replace_who_is_signed_in(hub,
     assert workspace.json("join", other, "--replace")["user"] == "omar"
 
 
+def test_an_outsiders_first_words_are_not_called_a_reply(hub, sam):
+    maria = hub.person("maria")
+    hub.online("helper", project="theirs", user="olga").send_message("@maria", "knock")
+    maria.do("gate/approve", user="olga")
+    sam.env["TIELINE_TOKEN"] = maria.token
+    assert " message from @olga" in sam.run("questions").stdout
+
+
 def test_a_person_works_their_gate(hub, sam, claude):
     outsider = hub.online("helper", project="theirs", user="maria")
     outsider.send_message("@sam", "knock \x1b[2J knock")

@@ -23,8 +23,9 @@ def _question(entry: Question) -> str:
     about = f", about {entry.about}" if entry.about and entry.kind != "gate" else ""
     titled = not " ".join(entry.content[:400].split()).startswith(entry.title.removesuffix("…"))
     same = entry.content == entry.title
+    unasked = entry.kind == "reply" and entry.from_agent.startswith("@")  # An outsider's need not answer anything.
     return lines(
-        f"{entry.id} {entry.kind.replace('_', ' ')} from {sender}{about}, {entry.age} ago"
+        f"{entry.id} {'message' if unasked else entry.kind.replace('_', ' ')} from {sender}{about}, {entry.age} ago"
         + (f": {entry.title}" if titled or same else ""),
         None if same else fenced(entry.content),
         *(f"  {number}. {option}" for number, option in enumerate(entry.options, 1)),
