@@ -71,6 +71,4 @@ def serve(any_port: bool, background: bool, **flags: object) -> None:
 
 def _announce(url: str) -> None:
     common.echo(f"Tieline is running at {url}")
-    common.echo(
-        "To connect your coding agents, run `tieline setup` in their repository. `tieline open` shows the console."
-    )
+    common.echo("To connect your coding agents, run `tieline setup --global`. `tieline open` shows the console.")

@@ -97,5 +97,10 @@ def seconds_in(text: str) -> int | None:
     return int(found[1]) * {"s": 1, "m": 60, "h": 3_600, "d": 86_400}[found[2]] if found else None
 
 
+def install_extra(name: str) -> str:
+    """pip does not reach the environment that uv made, so both are named."""
+    return f"in a clone, run pip install '.[{name}]', or uv tool install '.[{name}]' if uv installed Tieline"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")

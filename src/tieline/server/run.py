@@ -74,7 +74,7 @@ class HubServer(uvicorn.Server):
         try:
             config.load()
         except OSError as error:
-            raise BadSetting(f"Cannot use the TLS certificate or key: {error}. Check tls_cert and tls_key.") from None
+            raise BadSetting(f"Cannot serve https: {_tls_fault(network, error)}") from None
         super().__init__(config)
         self.hub, self.listening, self._ready = hub, listening, ready
         self._background, self._lock = background, lock
@@ -175,6 +175,20 @@ class HubServer(uvicorn.Server):
         log.info("stopping")
         self.hub.drain()
         await super().shutdown([self.listening])
+
+
+def _tls_fault(network: Network, error: OSError) -> str:
+    """OpenSSL's own words name neither the file nor the fix."""
+    for setting, path in (("tls_cert", network.tls_cert), ("tls_key", network.tls_key)):
+        if path and not (os.path.isfile(path) and os.access(path, os.R_OK)):
+            return f"{path} is not a file that this user can read. Check {setting}."
+    key = network.tls_key or network.tls_cert
+    if getattr(error, "reason", None) == "KEY_VALUES_MISMATCH":
+        return f"{key} holds the key of another certificate. Check tls_cert and tls_key."
+    return (
+        f"{error}. tls_cert ({network.tls_cert}) must hold a PEM certificate, "
+        f"and tls_key ({network.tls_key or 'not set'}) its PEM key, with no password."
+    )
 
 
 def listen(network: Network, *, any_port: bool = False) -> socket.socket:

@@ -3,6 +3,7 @@
 import re
 
 from tieline.contract.limits import Limits
+from tieline.contract.text import install_extra
 from tieline.store.clock import Clock
 from tieline.store.database import TIMEOUT_SECONDS, CannotOpen, Database
 
@@ -29,5 +30,5 @@ def open_database(
     try:
         from tieline.store.postgres.database import Postgres
     except ImportError as error:
-        raise CannotOpen("PostgreSQL needs the postgres extra: in a clone, run pip install '.[postgres]'.") from error
+        raise CannotOpen(f"PostgreSQL needs the postgres extra: {install_extra('postgres')}.") from error
     return Postgres(f"postgresql://{rest}", limits, clock, listen_url, timeout)

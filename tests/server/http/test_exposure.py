@@ -119,3 +119,19 @@ def test_the_hub_serves_https_itself(start_hub, tmp_path):
     trusting.close()
     with pytest.raises(Refused, match="certificate"):
         Transport(hub.url, hub.owner.token, patience=0).result("accounts/me")
+
+
+@needs.sqlite_only
+@pytest.mark.parametrize(
+    ("key", "said"),
+    [
+        (None, r"tls_key \(not set\) its PEM key"),
+        ("gone.pem", "gone.pem is not a file that this user can read. Check tls_key"),
+        ("other.pem", "other.pem holds the key of another certificate"),
+    ],
+)
+def test_a_certificate_that_cannot_be_served_is_refused_with_the_file_and_the_fix(start_hub, tmp_path, key, said):
+    certificate(tmp_path, "127.0.0.1")[1].rename(tmp_path / "other.pem")
+    cert, _ = certificate(tmp_path, "127.0.0.1")
+    with pytest.raises(BadSetting, match=said):
+        start_hub(tls_cert=str(cert), **({"tls_key": str(tmp_path / key)} if key else {}))

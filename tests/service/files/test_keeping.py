@@ -275,6 +275,8 @@ def test_s3_that_refuses_or_is_away_gives_a_refusal_and_files_are_pruned_from_it
         assert "cannot use its file store" in offer(claude)
     hub.restart(**s3.settings | {"s3_secret_access_key": "wrong"})
     assert "refused its credentials" in offer(claude) and used(hub) == 0
+    with pytest.raises(Refused, match="refused its credentials"):
+        list(hub.service.files.blobs.keys())  # A restore begins with this.
     hub.restart(**s3.settings)
     assert reads(claude, store(claude)) and len(s3.keys()) == 1
     hub.advance(91 * DAY)

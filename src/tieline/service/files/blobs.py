@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tieline.contract.text import install_extra
 from tieline.service.settings import Settings
 from tieline.service.settings.files import Files
 from tieline.service.settings.storage import Storage
@@ -21,6 +22,6 @@ def open_blobs(settings: Settings) -> Blobs:
     try:
         from tieline.store.files.s3 import S3
     except ImportError as error:
-        raise CannotOpen("S3 needs the s3 extra: in a clone, run pip install '.[s3]'.") from error
+        raise CannotOpen(f"S3 needs the s3 extra: {install_extra('s3')}.") from error
     options = ("endpoint", "region", "access_key_id", "secret_access_key")
     return S3(where, {name: getattr(settings[Files], f"s3_{name}") for name in options})

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 from pydantic_core import PydanticCustomError
 
+from tieline.contract.text import install_extra
 from tieline.core import ids
 from tieline.service import notify_sender
 from tieline.service.settings.group import Group
@@ -39,7 +40,7 @@ class Notifications(Group):
             try:
                 usable = notify_sender.accepts(_split(entry)[1])
             except ImportError:
-                advice = "notifications need the notify extra: in a clone, run pip install '.[notify]'"
+                advice = f"notifications need the notify extra: {install_extra('notify')}"
                 raise PydanticCustomError("notify", advice) from None
             if not usable:
                 problem = "entry {number} is not one URL that Apprise knows, or USER=URL (see docs/use/queue.md)"

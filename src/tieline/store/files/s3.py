@@ -85,7 +85,8 @@ def _explained() -> Iterator[None]:
         log.warning("S3: %s", _summary(error))
         if "507 Insufficient Storage" in str(error):
             raise Refused("disk_full", "The hub's S3 store is full. Free some space there, then try again.") from None
-        if isinstance(error, PermissionDeniedError | UnauthenticatedError):
+        # A listing fails with the general error, whatever its status.
+        if isinstance(error, PermissionDeniedError | UnauthenticatedError) or "403 Forbidden" in str(error):
             raise store_failed("S3 refused its credentials") from None
         raise store_failed("the S3 bucket does not exist" if isinstance(error, _ABSENT) else "S3 failed") from None
 
