@@ -1,12 +1,13 @@
 """What senders were told, what recipients got, and whether the two agree. It knows nothing of the hub."""
 
+import math
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-CLOCK_ERROR = 0.1
-"""Seconds by which the hub's reading of the time may differ from the test's."""
+CLOCK_ERROR = 2
+"""Seconds by which the hub's time may differ from the test's. Replicas take clocks that differ by less to agree."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class Turn:
     agent: str
     item: str
     words: str
+    until: float = math.inf
+    """When the team stopped waiting for it. What came later came by accident."""
 
     def is_told_by(self, heard):
         return heard.reader == self.agent and self.item in heard.text and self.words in heard.text
@@ -82,6 +85,15 @@ class Job:
     id: str
     starts: int
     answered: bool
+    is_item: bool = False
+    deaths: int = 0
+    """How often runners were killed while it was unfinished. Each time may have cost it a run."""
+    killed: bool = False
+    """One time is known to have."""
+    reported_lost: int = 0
+    """The failures in an item's history, or errors to a request, that say that its runner had gone."""
+    outlived: bool = False
+    """Its command went on after its runner was killed."""
 
 
 @dataclass
@@ -97,6 +109,7 @@ class Ledger:
     turns: list[Turn] = field(default_factory=list)
     delayed: list[Delayed] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)
+    runners_killed: int = 0
     approvals: list[tuple[str, str]] = field(default_factory=list)
     """Each item, with who was told that their edit had finished it."""
     finishes: dict[str, int] = field(default_factory=dict)
@@ -160,8 +173,8 @@ def _of_the_board(ledger):
         elif not count:
             yield "never finished", item
     for turn in ledger.turns:
-        if not any(map(turn.is_told_by, ledger.heard)):
-            yield "wake-up missed", f"{turn.agent} never heard {turn.words!r} of {turn.item}"
+        if not any(turn.is_told_by(each) and each.at <= turn.until for each in ledger.heard):
+            yield "wake-up missed", f"{turn.agent} was not woken for {turn.words!r} of {turn.item}"
 
 
 def _of_delays(ledger):
@@ -176,8 +189,16 @@ def _of_delays(ledger):
 
 
 def _of_jobs(ledger):
+    """When its runner dies, a request gets an error, and an item has one failure and is run again."""
     for job in ledger.jobs:
-        if not (job.starts and job.answered):
+        gave_up = job.reported_lost and not job.is_item
+        if not (gave_up or (job.starts and job.answered)):
             yield "job lost", f"{job.id}, after {job.starts} starts"
-        if job.starts > 1:
+        if job.starts > 1 + job.is_item * job.reported_lost:
             yield "job run twice", f"{job.id} started {job.starts} times"
+        if job.killed and not job.reported_lost:
+            yield "lost run not reported", job.id
+        if job.reported_lost > job.deaths:
+            yield "live run given up", job.id
+        if job.outlived:
+            yield "run outlived its runner", job.id

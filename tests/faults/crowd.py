@@ -41,20 +41,24 @@ class Crowd:
             work.result(PATIENCE_SECONDS)
 
     def allow(self, total):
-        self._tickets.release(total - self._allowed)
-        self._allowed = total
+        if total > self._allowed:
+            self._tickets.release(total - self._allowed)
+            self._allowed = total
 
     def take_ticket(self):
         return self._tickets.acquire(timeout=0.1)
 
-    def reach(self, count, deadline):
-        """Block until that many sends were accepted."""
+    def reach(self, count):
+        """Block until that many sends were accepted, however slowly."""
+        accepted, deadline = None, 0
         while len(self.ledger.accepted) < count:
-            assert time.monotonic() < deadline, f"out of time after {len(self.ledger.accepted)} messages"
+            if accepted != len(self.ledger.accepted):
+                accepted, deadline = len(self.ledger.accepted), time.monotonic() + PATIENCE_SECONDS
+            assert time.monotonic() < deadline, f"stuck after {accepted} messages"
             for work in self._work:
                 if work.done():
                     work.result()
-            time.sleep(0.005)
+            time.sleep(0.005 if count - accepted < 100 else 0.05)
 
     def read_everything(self):
         for member in self.members:

@@ -12,7 +12,7 @@ LONG = os.environ.get("TIELINE_TEST_LONG") == "1"
 SEED = int(os.environ.get("TIELINE_TEST_SEED") or 1)
 PARTS = int(os.environ.get("TIELINE_TEST_PARTS") or 1)
 
-bounded = pytest.mark.timeout(3600 if LONG else 600)
+bounded = pytest.mark.timeout(6 * 3600 if LONG else 600)
 
 
 def length(short, long):

@@ -12,13 +12,11 @@ import psycopg
 
 from tests.faults.checker import Ledger
 from tests.faults.crowd import Crowd
-from tests.faults.length import LONG, SEED
+from tests.faults.length import SEED
 from tests.faults.proxies import RoundRobin
-from tests.faults.team import Team
 from tieline.contract.limits import Limits
 
 SETTINGS = {"send_rate": 0, "wakes_per_hour": 100_000}
-MOST_SECONDS = 3000 if LONG else 480
 _OF_THE_CROWD = "SELECT body FROM messages WHERE kind != 'notice' AND body LIKE 'agent-%'"
 
 
@@ -37,15 +35,16 @@ class Outcome:
             f"{len(ledger.shown):,} showings, {sum(each.repeat for each in ledger.shown):,} labelled as repeats, "
             f"{len(ledger.held):,} claims, {len(ledger.approvals):,} items approved, {len(ledger.turns):,} wake-ups, "
             f"{sum(each.latest <= ledger.ended for each in ledger.delayed):,} delayed messages due, "
-            f"{len(ledger.jobs):,} jobs for runners, {self.proxy.cuts:,} replies cut, "
+            f"{len(ledger.jobs):,} jobs for runners, {ledger.runners_killed} runners killed, "
+            f"{sum(each.reported_lost for each in ledger.jobs)} runs lost with them, {self.proxy.cuts:,} replies cut, "
             f"replies by hub {[count for _, count in sorted(self.proxy.served.items())]}, {self.seconds:.0f} s"
         )
 
 
-def endure(hubs, faults, *, messages, agents=16, readers=16, cut_share=0.03, before=lambda: None, team_in=None):
+def endure(hubs, faults, *, messages, agents=16, readers=16, cut_share=0.03, before=lambda: None, team=None):
     """Each fault is called with the ledger, in the thick of the traffic, and returns once it is over.
 
-    With the folder `team_in`, a team works beside the crowd.
+    A `team` works beside the crowd.
     """
     started = time.monotonic()
     tokens = {name: hubs[0].token(name) for name in (f"agent-{number}" for number in range(agents))}
@@ -54,14 +53,20 @@ def endure(hubs, faults, *, messages, agents=16, readers=16, cut_share=0.03, bef
     with RoundRobin(hubs, cut_share, SEED) as proxy:
         crowd = Crowd(proxy.url, tokens, readers, items, SEED)
         every = max(150, messages // 200)
-        team = Team(hubs[0], proxy.url, crowd.ledger, team_in, every, SEED) if team_in else nullcontext()
-        with team, crowd:
+        with team.joining(hubs[0], proxy.url, crowd.ledger, every, SEED) if team else nullcontext(), crowd:
             step = messages // len(faults)
             for number, fault in enumerate(faults):
+                middle = number * step + step // 2
+                if team:
+                    # The crowd is held back meanwhile, or it might be through its step before the fault.
+                    crowd.allow(shortly_before := middle - min(20, step // 4))
+                    crowd.reach(shortly_before)
+                    team.let_a_wake_up_arrive()
                 crowd.allow(messages if number == len(faults) - 1 else (number + 1) * step)
-                crowd.reach(number * step + step // 2, started + MOST_SECONDS)
-                fault(crowd.ledger)
-            crowd.reach(messages, started + MOST_SECONDS)
+                crowd.reach(middle)
+                with team.patience.during_a_fault() if team else nullcontext():
+                    fault(crowd.ledger)
+            crowd.reach(messages)
         crowd.read_everything()
         if crowd.ledger.missing():
             # An offer that nobody confirmed comes back only when it lapses. Nothing is called lost before that.

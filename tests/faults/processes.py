@@ -25,6 +25,7 @@ class HubProcess:
 
     def __init__(self, home, database, **settings):
         self.home, self.url, self.process = Path(home), None, None
+        self.plant = None
         self.home.mkdir(parents=True)
         self.env = {**bare_environment(home), "PYTHONPATH": str(Path(tieline.__file__).parents[1])}
         settings = {"home": home, "port": 0, "owner": "sam", "database": database, **settings}
@@ -35,11 +36,15 @@ class HubProcess:
         self.env["PYTHONPATH"] += os.pathsep + str(self.clock.folder)
         return self
 
-    def start(self, plant=None):
-        """With `plant`, the hub has that fault from planted.py."""
+    def with_fault(self, plant):
+        """From its next start, the hub has that fault from planted.py."""
+        self.plant = plant
+        return self
+
+    def start(self):
         address = self.home / wire.HUB_ADDRESS
         address.unlink(missing_ok=True)
-        program = [PLANTED, plant] if plant else ["-m", "tieline"]
+        program = [PLANTED, self.plant] if self.plant else ["-m", "tieline"]
         with open(self.home / "output", "ab") as output:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", *program, "serve"],

@@ -57,16 +57,27 @@ class RoundRobin(Middleman):
         return f"http://127.0.0.1:{self.port}"
 
     async def serve(self, reader, writer):
+        """It reads on while a request is open, so that the hub learns when a caller has hung up."""
+        requests = asyncio.Queue()
+        answering = asyncio.create_task(self._answer(requests, writer))
+        try:
+            while True:
+                requests.put_nowait(await _http_message(reader))
+        finally:
+            answering.cancel()
+
+    async def _answer(self, requests, writer):
         kept = {}
         try:
             while True:
-                reply = await self._forward(await _http_message(reader), kept)
+                reply = await self._forward(await requests.get(), kept)
                 if reply is not BAD_GATEWAY and self._random.random() < self.cut_share:
                     self.cuts += 1
                     writer.write(reply[: self._random.randrange(len(reply))])
                     return
                 writer.write(reply)
         finally:
+            writer.close()
             for _, upstream in kept.values():
                 upstream.close()
 

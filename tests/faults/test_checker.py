@@ -42,6 +42,8 @@ def test_verdicts_on_claims(second, verdicts):
 
 WOKEN = Heard("m1", "bob", "B-aaaa awaits your review: Step 1.", 1)
 ON_TIME = Heard("m2", "bob", "later", 10)
+LOST_ITEM = Job("B-bbbb", 2, True, is_item=True, deaths=1, killed=True, reported_lost=1)
+LOST_REQUEST = Job("m3", 1, False, deaths=1, killed=True, reported_lost=1)
 IN_ORDER = Ledger(
     heard=[WOKEN, ON_TIME],
     turns=[Turn("bob", "B-aaaa", "Step 1.")],
@@ -63,13 +65,21 @@ IN_ORDER = Ledger(
         ({"heard": [ON_TIME]}, {"wake-up missed"}),
         ({"heard": [replace(WOKEN, reader="ann"), ON_TIME]}, {"wake-up missed"}),
         ({"turns": [Turn("bob", "B-aaaa", "Step 3.")]}, {"wake-up missed"}),
+        ({"turns": [Turn("bob", "B-aaaa", "Step 1.", until=0.5)]}, {"wake-up missed"}),
         ({"heard": [WOKEN]}, {"delayed message lost"}),
         ({"ended": 21}, {"delayed message lost"}),
-        ({"heard": [WOKEN, replace(ON_TIME, at=9)]}, {"delayed message early"}),
+        ({"heard": [WOKEN, replace(ON_TIME, at=7)]}, {"delayed message early"}),
         ({"heard": [WOKEN, ON_TIME, replace(ON_TIME, id="m4")]}, {"delayed message sent twice"}),
         ({"jobs": [Job("m3", 0, False)]}, {"job lost"}),
         ({"jobs": [Job("m3", 1, False)]}, {"job lost"}),
         ({"jobs": [Job("m3", 2, True)]}, {"job run twice"}),
+        ({"jobs": [LOST_ITEM, LOST_REQUEST, Job("m4", 1, True, deaths=1)]}, set()),
+        ({"jobs": [replace(LOST_ITEM, starts=1, answered=False)]}, {"job lost"}),
+        ({"jobs": [replace(LOST_ITEM, starts=3)]}, {"job run twice"}),
+        ({"jobs": [replace(LOST_REQUEST, starts=2)]}, {"job run twice"}),
+        ({"jobs": [replace(LOST_REQUEST, reported_lost=0)]}, {"job lost", "lost run not reported"}),
+        ({"jobs": [replace(LOST_REQUEST, deaths=0, killed=False)]}, {"live run given up"}),
+        ({"jobs": [replace(LOST_REQUEST, outlived=True)]}, {"run outlived its runner"}),
     ],
 )
 def test_verdicts_on_reviews_delays_and_jobs(change, verdicts):

@@ -11,6 +11,7 @@ from tests.faults.length import LONG, bounded, length
 from tests.faults.ordeal import SETTINGS, endure, stored_in_postgres, stored_in_sqlite
 from tests.faults.processes import HubProcess
 from tests.faults.proxies import NotifyDropper
+from tests.faults.team import Team
 from tests.support import needs, postgres
 from tests.support.callers import Agent, later
 from tests.support.waiting import until
@@ -29,8 +30,8 @@ def kill_and_inspect(hub, database_url):
 
     def fault(ledger):
         hub.kill()
-        accepted = texts(ledger)
-        assert set(accepted) <= set(stored_in_sqlite(database_url.removeprefix("sqlite:///")))
+        accepted = {each.text for each in ledger.accepted[:]}
+        assert accepted <= set(stored_in_sqlite(database_url.removeprefix("sqlite:///")))
         hub.start()
 
     return fault
@@ -54,6 +55,17 @@ def sleeps(hubs, count, *, keeps_the_time):
     return [sleep(hubs[at % len(hubs)], *kinds[at], keeps_the_time=keeps_the_time) for at in range(count + LONG)]
 
 
+def runner_kills(team, hub):
+    """The short run cannot wait 45 seconds for a lost run, so it moves the clock, in steps too small to be downtime."""
+
+    def hurry():
+        for _ in range(8):
+            sleep(hub, 0, 5.5, keeps_the_time=True)(team.ledger)
+            team.person.do("agents/who")  # The hub records the time.
+
+    return [team.kill_runners(None if LONG else hurry)] * length(1, 5)
+
+
 def mixed(*kinds):
     """The faults of each kind, spread evenly over the run."""
     placed = [((at + 0.5) / len(faults), fault) for faults in kinds for at, fault in enumerate(faults)]
@@ -73,8 +85,9 @@ def test_nothing_is_lost_while_the_hub_is_killed_and_replies_are_cut(database_ur
     messages, kills = length(600, 100_000), length(3, 100)
     with HubProcess(tmp_path / "hub", database_url, **SETTINGS).with_own_clock() as hub:
         stops = sleeps([hub], length(2, 20), keeps_the_time=True)
-        faults = mixed([kill_and_inspect(hub, database_url)] * kills, stops)
-        outcome = endure([hub], faults, messages=messages, team_in=tmp_path / "team")
+        team = Team(tmp_path / "team")
+        faults = mixed([kill_and_inspect(hub, database_url)] * kills, stops, runner_kills(team, hub))
+        outcome = endure([hub], faults, messages=messages, team=team)
 
     judge(f"One hub on SQLite, {kills} kills, {len(stops)} sleeps and clock jumps", outcome)
     assert sorted(stored_in_sqlite(database_url.removeprefix("sqlite:///"))) == texts(outcome.ledger)
@@ -110,8 +123,10 @@ def test_nothing_is_lost_while_replicas_are_killed_postgres_crashes_and_no_notif
 
         # The time is PostgreSQL's, so a replica's own clock must change nothing.
         stops = sleeps(replicas, length(2, 12), keeps_the_time=False)
-        faults = mixed([kill(replicas[number % 3]) for number in range(kills)], [crash] * crashes, stops)
-        outcome = endure(replicas, faults, messages=messages, team_in=tmp_path / "team")
+        team = Team(tmp_path / "team")
+        deaths = [team.kill_runners()] * length(0, 3)  # Each takes 45 seconds of PostgreSQL's time.
+        faults = mixed([kill(replicas[number % 3]) for number in range(kills)], [crash] * crashes, stops, deaths)
+        outcome = endure(replicas, faults, messages=messages, team=team)
 
         title = f"Three replicas, {kills} kills, {crashes} crashes, {len(stops)} sleeps and clock jumps"
         judge(f"{title}, {dropper.dropped:,} NOTIFYs dropped", outcome)
@@ -142,12 +157,26 @@ def test_the_checker_reports_a_planted_fault(plant, cut_share, killed, database_
     with HubProcess(tmp_path / "hub", database_url, **SETTINGS, offer_seconds=2) as hub:
         outcome = endure(
             [hub],
-            [lambda ledger: killed and (hub.kill(), hub.start())],
+            [lambda ledger: killed and (hub.kill(), hub.with_fault(None).start())],
             messages=200,
             cut_share=cut_share,
-            before=lambda: (hub.kill(), hub.start(plant)),
+            before=lambda: (hub.kill(), hub.with_fault(plant).start()),
         )
     found = check(outcome.ledger)
     print(f"\n{plant}: { {kind: len(each) for kind, each in found.items()} }")
 
     assert found.get("lost")
+
+
+@needs.posix
+@needs.sqlite_only
+def test_the_checker_reports_faults_planted_in_reviews_wake_ups_and_runs(database_url, tmp_path):
+    hub = HubProcess(tmp_path / "hub", database_url, **SETTINGS).with_own_clock().with_fault("careless_with_the_team")
+    team = Team(tmp_path / "team", beats=2)
+    with hub:
+        faults = runner_kills(team, hub)[:1]
+        ledger = endure([hub], faults, messages=20, agents=2, cut_share=0, team=team).ledger
+    found = check(ledger)
+
+    assert set(found) == {"finished twice", "wake-up missed", "job lost", "job run twice", "lost run not reported"}
+    assert any(each.startswith("author was not woken for 'Step 1 ") for each in found["wake-up missed"])
