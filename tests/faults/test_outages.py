@@ -16,7 +16,7 @@ from tests.support.hub import RunningHub
 from tests.support.operations import ANNOUNCING_COMMIT, Cable, contents, count, get, sql
 from tests.support.waiting import until
 from tieline.store.postgres.database import POOL
-from tieline.store.postgres.transaction import LOCK_SPACE
+from tieline.store.postgres.locks import LOCK_SPACE
 
 
 def post(agent, text, **headers):

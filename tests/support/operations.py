@@ -39,10 +39,12 @@ class Cable(Middleman):
     """Lies between a hub and PostgreSQL. While `frozen` it accepts connections and bytes, and passes nothing on.
 
     With `cut_after` set, the next request that holds those bytes reaches the server, and its answer is lost.
+    With `freeze_within` set, it freezes before the Sync that ends the next request with those bytes.
     """
 
     def __init__(self, database_url):
         self._target, self.frozen, self.cut_after = urlsplit(database_url), False, None
+        self.freeze_within = None
 
     @property
     def url(self):
@@ -57,6 +59,9 @@ class Cable(Middleman):
             nonlocal doomed
             with suppress(*BROKEN):
                 while data := await source.read(65_536):
+                    if source is reader and self.freeze_within and self.freeze_within in data:
+                        target.write(data[:-5])
+                        data, self.frozen, self.freeze_within = data[-5:], True, None
                     while self.frozen:
                         await asyncio.sleep(0.02)
                     if source is reader and self.cut_after and self.cut_after in data:

@@ -7,12 +7,14 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 
 from tests.support import needs
+from tests.support.waiting import until
 
 
 def free_port():
@@ -73,3 +75,31 @@ def database(server_url, template="template0", options=""):
     finally:
         with psycopg.connect(server_url, autocommit=True) as connection:
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def _accepts(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+
+
+@contextmanager
+def pgbouncer(database_url):
+    """The URL of a pooler in transaction mode, with three connections to this database."""
+    program, target, port = needs.program("pgbouncer", "/usr/sbin"), urlsplit(database_url), free_port()
+    user = "nobody" if os.geteuid() == 0 else None
+    password = f"password={target.password}" if target.password else ""
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "pool.ini").write_text(
+            f"[databases]\n* = host={target.hostname} port={target.port or 5432} user={target.username} {password}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        process = subprocess.Popen([program, "-q", "pool.ini"], cwd=folder, user=user, env={})
+        try:
+            until(lambda: _accepts(port))
+            yield f"postgresql://{target.username}@127.0.0.1:{port}{target.path}"
+        finally:
+            process.kill()
+            process.wait()

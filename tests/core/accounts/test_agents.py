@@ -10,7 +10,7 @@ from tests.support.teams import refusal, status
 from tests.support.waiting import until
 from tieline import Client
 from tieline.contract import wire
-from tieline.store.postgres.transaction import LOCK_SPACE
+from tieline.store.postgres.locks import LOCK_SPACE
 
 
 def audited(person, action):

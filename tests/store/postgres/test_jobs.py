@@ -13,7 +13,7 @@ from tests.support.operations import ANNOUNCING_COMMIT, Cable, count, sql
 from tests.support.waiting import until
 from tieline.contract.refusals import Refused
 from tieline.store.postgres import pipeline, queues
-from tieline.store.postgres.transaction import LOCK_SPACE
+from tieline.store.postgres.locks import LOCK_SPACE
 from tieline.store.schema.accounts import users
 from tieline.store.scopes import LockScope
 

@@ -1,55 +1,18 @@
 """Replicas behind PgBouncer in transaction mode, with fewer server connections than they have threads."""
 
-import os
-import shutil
-import socket
-import subprocess
-import tempfile
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from urllib.parse import urlsplit
-
 import pytest
 
 from tests.support import needs, postgres
 from tests.support.callers import Agent, later
 from tests.support.operations import contents, get
-from tests.support.waiting import until
 from tieline.store.postgres import signals
 
 pytestmark = needs.postgres_only
 
 
-def accepts(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
-
-
-@contextmanager
-def pgbouncer(database_url):
-    program, target, port = needs.program("pgbouncer", "/usr/sbin"), urlsplit(database_url), postgres.free_port()
-    user = "nobody" if os.geteuid() == 0 else None
-    password = f"password={target.password}" if target.password else ""
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        Path(folder, "pool.ini").write_text(
-            f"[databases]\n* = host={target.hostname} port={target.port or 5432} user={target.username} {password}\n"
-            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
-            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
-        )
-        process = subprocess.Popen([program, "-q", "pool.ini"], cwd=folder, user=user, env={})
-        try:
-            until(lambda: accepts(port))
-            yield f"postgresql://{target.username}@127.0.0.1:{port}{target.path}"
-        finally:
-            process.kill()
-            process.wait()
-
-
 @pytest.mark.parametrize("listens_directly", [False, True])
 def test_replicas_work_through_pgbouncer(start_hub, postgres_server, monkeypatch, listens_directly):
-    with postgres.database(postgres_server) as empty, pgbouncer(empty) as pooled:
+    with postgres.database(postgres_server) as empty, postgres.pgbouncer(empty) as pooled:
         if listens_directly:
             monkeypatch.setattr(signals, "POLL_SECONDS", 600)
         one, two = (start_hub(database=pooled, database_listen_url=empty if listens_directly else None) for _ in "12")

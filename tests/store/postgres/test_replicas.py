@@ -2,20 +2,20 @@
 
 import json
 import signal
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 
 from tests.faults.processes import HubProcess
 from tests.faults.proxies import NotifyDropper, RoundRobin
-from tests.support import needs
+from tests.support import needs, postgres
 from tests.support.callers import Agent, fetch, last_message, later
-from tests.support.operations import contents, count, get, sql
+from tests.support.operations import Cable, contents, count, get, sql
 from tests.support.runners import Machine, StandIn, ask, outcome
 from tests.support.waiting import until
 from tieline import Client
 from tieline.contract.limits import DAY
-from tieline.store.postgres import signals
+from tieline.store.postgres import locks, signals, watchdog
 
 pytestmark = needs.postgres_only
 
@@ -214,3 +214,29 @@ def test_on_sigterm_a_replica_drains_and_its_waiters_resume_on_another(hub, data
         assert " error " not in leaving.output
     finally:
         leaving.kill()
+
+
+@pytest.mark.parametrize("way", [nullcontext, postgres.pgbouncer])
+def test_a_replica_that_freezes_partway_through_a_round_trip_loses_its_locks(
+    start_hub, database_url, monkeypatch, caplog, way
+):
+    with way(database_url) as url, Cable(url) as cable:
+        freezing, other = start_hub(database=cable.url, database_timeout=60), start_hub(database=url)
+        claude, codex = freezing.online("claude"), other.online("codex")
+        cable.freeze_within = b"stuck"
+        stuck = later(claude.send_message, "codex", "stuck")
+        stalled = "datname = current_database() AND state = 'active' AND wait_event = 'ClientRead'"
+        until(lambda: cable.frozen and count(database_url, f"pg_stat_activity WHERE {stalled}"))
+        monkeypatch.setattr(locks, "STALLED_SECONDS", 0.2)
+        monkeypatch.setattr(watchdog, "SUSPECT_SECONDS", 0.1)
+        try:
+            assert not via(other, claude).send_message("codex", "meanwhile").refused
+            assert contents(codex.json.inbox()["pending"]) == ["meanwhile"]
+            until(lambda: "a replica that had stalled" in caplog.text)
+        finally:
+            monkeypatch.setattr(locks, "STALLED_SECONDS", 30)
+            cable.frozen = False
+        assert not stuck.result(30).refused
+        assert sorted(contents(codex.json.inbox()["pending"])) == ["meanwhile", "stuck"]
+        freezing.stop()
+        other.stop()

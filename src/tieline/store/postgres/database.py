@@ -24,11 +24,11 @@ from tieline.contract.refusals import Refused
 from tieline.store import migrate
 from tieline.store.clock import Clock
 from tieline.store.database import CannotOpen, Database, disk_full, in_doubt, unavailable
-from tieline.store.postgres import signals
+from tieline.store.postgres import locks, signals
 from tieline.store.postgres.pipeline import Pipeline
 from tieline.store.postgres.queues import Queues, Waiting
 from tieline.store.postgres.rehearsal import Memory
-from tieline.store.postgres.transaction import LOCK_SPACE, PostgresTransaction, Relock
+from tieline.store.postgres.transaction import PostgresTransaction, Relock
 from tieline.store.postgres.watchdog import Watchdog
 from tieline.store.scopes import LockScope
 from tieline.store.transaction import Job
@@ -39,10 +39,6 @@ Connection = psycopg.Connection[Any]
 POOL = 8
 ATTEMPTS = 8
 _BEGIN = {False: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", True: "BEGIN ISOLATION LEVEL READ COMMITTED"}
-_SETTINGS = (
-    "SELECT set_config('lock_timeout', '{seconds}s', true),"
-    " set_config('idle_in_transaction_session_timeout', '30s', true)"
-)
 _NETWORK = {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
 # FeatureNotSupported: a migration has changed the type of a column that a prepared statement selects.
 _OUTAGES = (psycopg.OperationalError, errors.ReadOnlySqlTransaction, errors.FeatureNotSupported)
@@ -65,7 +61,7 @@ class Postgres(Database):
         self._options = _options(url, timeout, "database")
         self._listen_options = _options(listen_url or url, timeout, "database_listen_url")
         self._patience = 2 * timeout
-        self._settings = _SETTINGS.format(seconds=self._patience)
+        self._settings = locks.start_writing(self._patience)
         self._origin = secrets.token_hex(4)
         self._queues = Queues(POOL, self._transact)
         self._watchdog = Watchdog(self._options)
@@ -101,7 +97,7 @@ class Postgres(Database):
                 if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
                     raise CannotOpen(f"The database's encoding is {encoding}. Make one with createdb -E UTF8.")
                 connection.exec_driver_sql("SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0")
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({LOCK_SPACE + 1}, 0)")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({locks.LOCK_SPACE + 1}, 0)")
                 yield connection
         except (psycopg.Error, DBAPIError) as error:
             failure: Any = getattr(error, "orig", error)

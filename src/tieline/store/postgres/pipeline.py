@@ -18,7 +18,7 @@ A plan that suited a small table reads all of it, and PostgreSQL would keep that
 """
 
 # A pooler makes up the process id that it greets with. Behind one, what outlives a transaction would get lost.
-# A client that vanishes partway through a round trip is not idle in its transaction, so only keepalives free its locks.
+# Keepalives end the transaction of a client that has vanished, even if it only reads or nobody waits for its locks.
 _SET_UP_IF_DIRECT = """
 SELECT set_config('tcp_keepalives_idle', '10', false), set_config('tcp_keepalives_interval', '2', false)
 WHERE pg_backend_pid() = %s

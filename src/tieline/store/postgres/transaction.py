@@ -8,16 +8,14 @@ from sqlalchemy.ext.compiler import compiles
 from tieline.contract.limits import Limits
 from tieline.store import words
 from tieline.store.clock import Clock
+from tieline.store.postgres import locks
 from tieline.store.postgres.pipeline import Pipeline, Request
 from tieline.store.postgres.rehearsal import Memory, ReadAhead, Rows
 from tieline.store.scopes import LockScope
 from tieline.store.sql import Compiled, Compiler, Contains, LastId, LookedUp, Matches, OneOf
 from tieline.store.transaction import Job, Transaction
 
-LOCK_SPACE = 0x7469656C  # "tiel": the first half of each advisory lock's key
 _COMPILER = Compiler(dialect.dialect(paramstyle="numeric_dollar"))  # type: ignore[no-untyped-call]
-_LOCK = f"SELECT pg_advisory_xact_lock({LOCK_SPACE}, $1::int)"
-_TRY_LOCK = f"SELECT pg_try_advisory_xact_lock({LOCK_SPACE}, $1::int)"
 
 
 @compiles(OneOf, "postgresql")
@@ -125,7 +123,7 @@ class PostgresTransaction(Transaction):
                 continue
             self._reads.outdate()
             if may_wait:
-                self._pipeline.queue(_LOCK, [scope])
-            elif not self._ask(_TRY_LOCK, scope):
+                self._pipeline.queue(locks.LOCK, [scope])
+            elif not self._ask(locks.TRY_LOCK, scope):
                 self.scopes.update(scopes)
                 raise Relock

@@ -3,8 +3,11 @@
 A frozen server or pooler still acknowledges TCP, and its own timeouts are frozen with it, so neither keepalives nor
 `statement_timeout` would end a query. When one takes long, the watchdog asks the server something on a new connection.
 If that goes unanswered too, it cuts every query short, and jobs are refused at once until the server answers again.
+
+The query may instead be waiting for the lock of a frozen replica. So what the watchdog asks is to end any such.
 """
 
+import logging
 import selectors
 import socket
 import threading
@@ -14,6 +17,10 @@ from typing import Any
 
 import psycopg
 from psycopg import errors
+
+from tieline.store.postgres import locks
+
+log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
 SUSPECT_SECONDS = 1
@@ -91,8 +98,14 @@ class Watchdog(threading.Thread):
             return isinstance(error, errors.ConnectionTimeout)
         try:
             # A pooler lets a client in without asking the server.
-            link.connection.pgconn.send_query(b"SELECT 1")
-            return not link.has_input(float(self._options["connect_timeout"]))
+            pgconn = link.connection.pgconn
+            pgconn.send_query(locks.end_stalled().encode())
+            if not link.has_input(float(self._options["connect_timeout"])):
+                return True
+            pgconn.consume_input()
+            if not pgconn.is_busy() and (ended := pgconn.get_result()) and ended.ntuples:
+                log.warning("ended the transaction of a replica that had stalled")
+            return False
         except (psycopg.Error, OSError):
             return False
         finally:
