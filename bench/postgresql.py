@@ -81,15 +81,15 @@ def capacity(stage: Stage) -> Iterator[Figure]:
         lambda: burst(sqlite.url, on_sqlite, 100),
     )
     yield ratio("PostgreSQL's sends a second in one project", one_project, sqlites, "SQLite", "/s", at_least=0.33)
-    hub.stop()
     sqlite.stop()
 
     meter = stage.enter_context(Meter(cluster.url))
-    far = Hub(stage, "hub", "--database", meter.url)
+    far = Hub(stage, "far", "--database", meter.url)
 
     def rate(ms: int, tokens: list[str]) -> float:
-        meter.delay = ms / 1000
-        return burst(far.url, tokens, 20)
+        if ms:
+            meter.add_in_all(ms / 1000)
+        return burst(far.url if ms else hub.url, tokens, 40)
 
     rates = interleaved(3, *(partial(rate, ms, tokens) for tokens in (together, apart) for ms in DISTANCES_MS))
     in_one, in_many = rates[: len(DISTANCES_MS)], rates[len(DISTANCES_MS) :]

@@ -4,8 +4,12 @@ import socket
 import socketserver
 import threading
 import time
+import timeit
 from contextlib import suppress
+from statistics import quantiles
 from urllib.parse import urlsplit
+
+import psycopg
 
 ASKS_FOR_AN_ANSWER = b"QSH"
 """The protocol's Query, Sync and Flush. The server answers nothing until it gets one of them."""
@@ -36,6 +40,12 @@ class Meter(socketserver.ThreadingTCPServer):
         self.shutdown()
         self.server_close()
 
+    def add_in_all(self, seconds: float) -> None:
+        """Set `delay` so that a round trip takes this much longer than a direct one, the proxy's own time included."""
+        self.delay = seconds
+        excess = _round_trip(self.url) - _round_trip(self._target.geturl()) - seconds
+        self.delay = max(seconds - excess, 0)
+
     def finish_request(self, hub, address) -> None:
         with suppress(OSError), socket.create_connection((self._target.hostname, self._target.port or 5432)) as server:
             for each in (hub, server):
@@ -60,6 +70,12 @@ class Meter(socketserver.ThreadingTCPServer):
             if asked and self.delay:
                 time.sleep(self.delay)
             server.sendall(data)
+
+
+def _round_trip(url: str) -> float:
+    """The lower quartile, so that a busy moment does not pass for the proxy's own time."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        return quantiles(timeit.repeat(lambda: connection.execute("SELECT"), number=1, repeat=60))[0]
 
 
 def _copy(source, target) -> None:

@@ -14,7 +14,7 @@ from tests.support.waiting import until
 from tieline.contract.refusals import Refused
 from tieline.store.postgres import pipeline, queues
 from tieline.store.postgres.locks import LOCK_SPACE
-from tieline.store.schema.accounts import users
+from tieline.store.schema.accounts import calls, users
 from tieline.store.scopes import LockScope
 
 pytestmark = needs.postgres_only
@@ -137,6 +137,50 @@ def test_what_was_read_ahead_is_read_again_after_a_write_or_a_lock(hub, database
     assert hub.on_loop(hub.service.database.write(job, HERE)) == [["a"], ["a", "b"]]
 
 
+def reading(query, **values):
+    def job(tx):
+        tx.rehearse(lambda rehearsal: rehearsal.column(query, **values))
+        return tx.column(query, **values)
+
+    return job
+
+
+def early(then):
+    """A job that does something more after the next one's reads have travelled with its write."""
+    return lambda tx: (tx.insert(users, name="early"), then(tx))
+
+
+def test_what_was_read_during_the_job_before_is_read_again_after_that_writes_locks_or_is_refused(hub, database_url):
+    def lock(tx):
+        sql(database_url, "INSERT INTO users (name) VALUES ('outside')")
+        tx.lock(ELSEWHERE)
+
+    for then, found in [
+        (lambda tx: None, ["early"]),
+        (lambda tx: tx.add(users, name="late"), ["early", "late"]),
+        (lock, ["early", "outside"]),
+        (refuse, []),
+    ]:
+        for before in ([], [lambda tx: True]):
+            assert together(hub, *before, early(then), reading(NAMES))[-1].result(30) == found
+            sql(database_url, "DELETE FROM users WHERE name != 'sam'")
+
+
+OF_AGENT, OF_KEY = calls.c.agent_id == bindparam("agent"), calls.c.key == "key"
+
+
+@pytest.mark.parametrize(("where", "agent"), [(OF_AGENT & OF_KEY, 1), (OF_AGENT | OF_KEY, 2), (~OF_AGENT, 2)])
+def test_a_row_that_the_job_before_adds_is_found_by_a_lookup_that_it_fits(hub, where, agent):
+    add = early(lambda tx: tx.add(calls, agent_id=1, key="key", digest="", result=""))
+    assert together(hub, add, reading(select(calls.c.key).where(where), agent=agent))[-1].result(30) == ["key"]
+
+
+def test_a_wrong_guess_of_the_next_job_does_not_fail_the_one_before(hub, database_url):
+    unfit = select(func.repeat("x", 2**31 - 1))
+    a, b = together(hub, early(lambda tx: None), lambda tx: tx.rehearse(lambda rehearsal: rehearsal.value(unfit)))
+    assert a.exception(30) is b.exception(30) is None and stored(database_url) == ["early"]
+
+
 def test_a_wrongly_guessed_read_that_the_database_rejects_fails_nothing(hub, database_url):
     by_id = select(users.c.name).where(users.c.id == bindparam("id"))
 
@@ -182,7 +226,7 @@ def test_prepared_statements_that_get_lost_fail_no_call(hub, claude, codex):
 
 
 def test_the_server_watches_for_a_replica_that_vanishes_in_the_middle_of_a_round_trip(hub):
-    """It does not count as idle in its transaction, and would keep its locks for hours."""
+    """It does not count as idle in its transaction, which would stay open for hours."""
     idle, interval = (select(func.current_setting(f"tcp_keepalives_{name}")) for name in ("idle", "interval"))
     assert hub.on_loop(hub.service.database.write(lambda tx: (tx.value(idle), tx.value(interval)))) == ("10", "2")
 

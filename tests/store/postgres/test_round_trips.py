@@ -2,13 +2,17 @@
 
 import asyncio
 
+import psycopg
 import pytest
 
 from tests.support import needs
+from tests.support.callers import fetch, later
 from tests.support.operations import count
 from tests.support.round_trips import Meter
 from tests.support.waiting import until
 from tieline.service.scheduler import Scheduler
+from tieline.store.postgres import queues, watchdog
+from tieline.store.postgres.locks import LOCK_SPACE
 
 pytestmark = needs.postgres_only
 
@@ -54,10 +58,36 @@ def test_everyday_calls(hub, claude, codex, trips):
     claude.hook("tool")
     assert trips(claude.inbox) <= 5
     assert trips(claude.hook, "tool") == 2
-    assert trips(claude.send_message, "codex", "To a name that this replica has yet to look up") <= 5
-    assert trips(claude.send_message, "codex", "To a name that it knows") <= 4
+    assert trips(claude.send_message, "codex", "To a name that this replica has yet to look up") <= 4
+    assert trips(claude.send_message, "codex", "To a name that it knows") == 3
     hub.advance(301)
-    assert trips(claude.send_message, "codex", "After a pause, so the sender's presence is written too") <= 5
+    assert trips(claude.send_message, "codex", "After a pause, so the sender's presence is written too") <= 4
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+def test_each_send_of_a_group_takes_one_round_trip(hub, trips, database_url, monkeypatch, keyed):
+    monkeypatch.setattr(queues, "GROUP_SECONDS", 600)
+    senders, reader = [hub.online(f"sender{number}") for number in range(6)], hub.online("reader")
+    database = hub.service.database
+
+    def send(sender, text):
+        headers = sender.api.headers | ({"Idempotency-Key": text} if keyed else {})
+        answer = fetch(hub.url, "/api/v1/mail/send", {"to": "reader", "content": text}, headers)
+        assert answer.status == 200
+
+    def send_together():
+        with psycopg.connect(database_url) as holder:
+            holder.execute(f"SELECT pg_advisory_xact_lock({LOCK_SPACE}, id::int) FROM projects")
+            sends = [later(send, each, "together") for each in senders]
+            until(lambda: sum(map(len, database._queues._by_scope.values())) == len(senders) - 1)
+        for each in sends:
+            each.result(30)
+
+    for each in senders:
+        send(each, "alone")
+    monkeypatch.setattr(watchdog, "SUSPECT_SECONDS", 600)
+    assert trips(send_together) == len(senders) + 2  # The first one's reads, and the commit.
+    assert len(reader.json.inbox()["pending"]) == 2 * len(senders)
 
 
 def test_a_note_to_many_sessions_takes_no_round_trip_for_each(hub, claude, trips, database_url):

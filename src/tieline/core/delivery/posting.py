@@ -77,6 +77,14 @@ def post(
     tx: Transaction, sender: AgentRow | None, sender_session: str | None, recipients: list[Recipient], letter: Letter
 ) -> int:
     """Store a letter from an agent, or from the hub if `sender` is None, and return its number."""
+    store(tx, sender, sender_session, recipients, letter)
+    return tx.last_id(messages)
+
+
+def store(
+    tx: Transaction, sender: AgentRow | None, sender_session: str | None, recipients: list[Recipient], letter: Letter
+) -> None:
+    """The same without waiting for its number."""
     if len(letter.body) > QUICK_CHARS:
         tx.expect_slow()
     scopes = {directory.scope_of(each.agent) for each in recipients}
@@ -140,7 +148,6 @@ def post(
             *(directory.scope_of(each.agent) for each in recipients if not each.held),
         }:
             tx.add(archive, messages, realm=scope)
-    return tx.last_id(messages)
 
 
 def _first_state(to: Recipient, letter: Letter) -> DeliveryState:

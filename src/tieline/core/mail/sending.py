@@ -114,8 +114,9 @@ def deliver(
     fresh = [each for place, each in enumerate(recipients) if place not in repeated]
     message_id, thread_id = None, letter.thread_id
     if fresh:
-        if letter.written_at is None:  # A scheduled one was counted when it was written.
-            count_send(tx, caller)
+        counts = letter.written_at is None  # A scheduled one was counted when it was written.
+        if counts:
+            _check_rate(tx, caller)
         named = access.readable_in(tx, caller, letter.body)
         if len(fresh) > 1:
             tx.rehearse(lambda rehearsal: _check_backlogs(rehearsal, caller, fresh))
@@ -128,7 +129,10 @@ def deliver(
                     "gate_closed",
                     f"{each.label} does not accept files, and the message names {named[0].path}. Send it without that.",
                 )
-        message_id = posting.post(tx, caller.agent, caller.session_id, fresh, letter)
+        posting.store(tx, caller.agent, caller.session_id, fresh, letter)
+        if counts:
+            count_send(tx, caller)  # After the reads of sessions, and before the next answer: it costs no round trip.
+        message_id = tx.last_id(messages)
         access.record(tx, message_id, named)
         for each in fresh:
             if each.held:
@@ -152,16 +156,23 @@ def deliver(
 
 
 def count_send(tx: Transaction, caller: Caller) -> None:
+    _check_rate(tx, caller)
+    if not tx.limits.send_rate:
+        return
+    session = caller.need_session()
+    if tx.now - session.send_window_at >= MINUTE:
+        tx.update(sessions, session.id, send_window_at=tx.now, send_count=1)
+    else:
+        tx.update(sessions, session.id, send_count=session.send_count + 1)
+
+
+def _check_rate(tx: Transaction, caller: Caller) -> None:
     limit = tx.limits.send_rate
     if not limit:
         return
     session = caller.need_session()
     waited = tx.now - session.send_window_at
-    if waited >= MINUTE:
-        tx.update(sessions, session.id, send_window_at=tx.now, send_count=1)
-    elif session.send_count < limit:
-        tx.update(sessions, session.id, send_count=session.send_count + 1)
-    else:
+    if waited < MINUTE and session.send_count >= limit:
         raise Refused(
             "rate_limited",
             f"This would be send {session.send_count + 1:,} in a minute and the limit is {limit:,}. "

@@ -8,7 +8,7 @@ import asyncio
 import re
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -25,8 +25,9 @@ from tieline.store import migrate
 from tieline.store.clock import Clock
 from tieline.store.database import CannotOpen, Database, disk_full, in_doubt, unavailable
 from tieline.store.postgres import locks, signals
+from tieline.store.postgres.lineup import Lineup
 from tieline.store.postgres.pipeline import Pipeline
-from tieline.store.postgres.queues import Queues, Waiting
+from tieline.store.postgres.queues import Group, Queues, Waiting
 from tieline.store.postgres.rehearsal import Memory
 from tieline.store.postgres.transaction import PostgresTransaction, Relock
 from tieline.store.postgres.watchdog import Watchdog
@@ -169,22 +170,22 @@ class Postgres(Database):
             while True:
                 self._watchdog.disconnect(self._idle.pop().link)
 
-    def _transact(self, waiting: Iterator[Waiting]) -> None:
+    def _transact(self, group: Group) -> None:
         """Run jobs in one transaction, for as long as they come. Each gets its outcome, or another turn on its own."""
-        group, topics = [next(waiting)], set[str]()
+        topics = set[str]()
         try:
             self._refuse_if_hung()
-            self._check_turn(group[0])
+            self._check_turn(group.jobs[0])
             pipeline = self._connection()
             try:
-                topics = self._run_and_commit(pipeline, group, waiting)
+                topics = self._run_and_commit(pipeline, group)
             finally:
                 self._release(pipeline)
         except Exception as error:
-            for each in group:
+            for each in group.jobs:
                 each.failure = error
-        again = [each for each in group if isinstance(each.failure, _Again)]
-        if finished := [each for each in group if each not in again]:
+        again = [each for each in group.jobs if isinstance(each.failure, _Again)]
+        if finished := [each for each in group.jobs if each not in again]:
             finished[0].done.get_loop().call_soon_threadsafe(self._finish, finished, topics)
         for each in again:
             self._queues.again(each)
@@ -202,21 +203,21 @@ class Postgres(Database):
         if waiting.attempts >= ATTEMPTS or time.monotonic() > waiting.start_by:
             raise self._complain(unavailable("it is too busy"), "jobs wait too long for their turn")
 
-    def _run_and_commit(self, pipeline: Pipeline, group: list[Waiting], more: Iterable[Waiting]) -> set[str]:
+    def _run_and_commit(self, pipeline: Pipeline, group: Group) -> set[str]:
         """Returns the topics that were signalled. If it raises, that is the outcome of the whole group."""
-        first, connection, at_stake = group[0], pipeline.link.connection, False
+        first, connection, at_stake = group.jobs[0], pipeline.link.connection, False
         pipeline.link.busy_since = time.monotonic()
+        lineup = Lineup(group, pipeline, self.clock, self.limits, self._memory)
         try:
             # A scan's best plan depends on its values.
             pipeline.begin(_BEGIN[first.writes], prepares=not first.slow)
             if first.writes:
                 pipeline.queue(self._settings)
-            ran = self._run(pipeline, first, joins=False)
+            ran = self._run(pipeline, lineup.take(first), first, joins=False)
             if not (ran and first.writes):
                 return set()
-            for each in more:
-                group.append(each)
-                ran += self._run(pipeline, each, joins=True)
+            for each in group.joining():
+                ran += self._run(pipeline, lineup.take(each), each, joins=True)
             if topics := {topic for tx in ran for topic in tx.signals()}:
                 pipeline.queue(signals.ANNOUNCE, signals.announcement(self._origin, topics, ran[-1].now))
             at_stake = any(tx.wrote for tx in ran)
@@ -226,27 +227,21 @@ class Postgres(Database):
             if not connection.closed:
                 # The fault may be another job's, or that of a read which a rehearsal guessed wrong.
                 guessed = not first.attempts and isinstance(error, psycopg.DataError | psycopg.ProgrammingError)
-                if len(group) > 1 or guessed or isinstance(error, _PASSING):
+                if len(group.jobs) > 1 or lineup.next_up or guessed or isinstance(error, _PASSING):
                     raise _Again from None
                 raise self._classified(error, connection) from None
             if at_stake:
                 raise self._complain(in_doubt(), _cause(error)) from error
             if first.reconnected:
                 raise self._complain(unavailable("the connection broke"), _cause(error)) from error
-            for each in group:
+            for each in group.jobs:
                 each.reconnected = True
             raise _Again from None
 
-    def _run(self, pipeline: Pipeline, waiting: Waiting, *, joins: bool) -> list[PostgresTransaction]:
+    def _run(
+        self, pipeline: Pipeline, tx: PostgresTransaction, waiting: Waiting, *, joins: bool
+    ) -> list[PostgresTransaction]:
         """Run one job and note its outcome. Returns what there is to commit. The database's errors pass through."""
-        tx = PostgresTransaction(
-            pipeline,
-            self.clock,
-            self.limits,
-            writable=waiting.writes,
-            memory=None if waiting.attempts else self._memory,
-            joins=waiting.scope if joins else None,
-        )
         try:
             if joins:
                 self._check_turn(waiting)

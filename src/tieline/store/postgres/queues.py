@@ -1,6 +1,7 @@
 """Whose turn it is for a thread. Writes that would only wait for one scope's lock share a thread and a commit."""
 
 import asyncio
+import math
 import threading
 import time
 from collections import deque
@@ -36,9 +37,28 @@ class Waiting:
     failure: Exception | None = None
 
 
+class Group:
+    """The jobs of one transaction. Those that arrive while it runs join it too."""
+
+    def __init__(self, queue: deque[Waiting]) -> None:
+        self.jobs = [queue.popleft()]
+        self._queue, self._until = queue, math.inf
+
+    def upcoming(self) -> Waiting | None:
+        """The job that would join now. It keeps its place in the queue."""
+        return self._queue[0] if self._queue and len(self.jobs) < GROUP and time.monotonic() <= self._until else None
+
+    def joining(self) -> Iterator[Waiting]:
+        """The others, once the first has run."""
+        self._until = time.monotonic() + GROUP_SECONDS
+        while self.upcoming():
+            self.jobs.append(self._queue.popleft())
+            yield self.jobs[-1]
+
+
 class Queues:
-    def __init__(self, threads: int, transact: Callable[[Iterator[Waiting]], None]) -> None:
-        """`transact` is called in a thread, and takes at least one job."""
+    def __init__(self, threads: int, transact: Callable[[Group], None]) -> None:
+        """`transact` is called in a thread."""
         self._pool, self._transact = ThreadPoolExecutor(threads, "postgres"), transact
         self._by_scope: dict[LockScope, deque[Waiting]] = {}
         self._changed, self._turns = threading.Condition(), 0
@@ -73,7 +93,7 @@ class Queues:
 
     def _take_turn(self, queue: deque[Waiting], scope: LockScope | None) -> None:
         try:
-            self._transact(_group(queue))
+            self._transact(Group(queue))
         finally:
             with self._changed:
                 self._turns -= 1
@@ -82,13 +102,3 @@ class Queues:
                     self._schedule(queue, scope)  # Behind the other scopes, so that a busy one starves none.
                 elif scope is not None:
                     del self._by_scope[scope]
-
-
-def _group(queue: deque[Waiting]) -> Iterator[Waiting]:
-    """Jobs that arrive while the group runs join it too."""
-    yield queue.popleft()
-    until = time.monotonic() + GROUP_SECONDS
-    for _ in range(GROUP - 1):
-        if not queue or time.monotonic() > until:
-            return
-        yield queue.popleft()

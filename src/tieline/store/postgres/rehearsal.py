@@ -1,16 +1,21 @@
 """Reading ahead: a job is rehearsed without the database, and the reads that it makes there share one round trip.
 
 A rehearsal only guesses which reads will come. The real run takes an answer only for the very same statement and
-values, and only if it has since written to none of the statement's tables and taken no lock. So a wrong guess costs
+values, and only if it has since written nothing that could change it and taken no lock. So a wrong guess costs
 time, and changes no result.
+
+In a group, a job's reads also travel with the writes of the job before it, after them and under the same lock. Whatever
+that job goes on to write, lock or take back outdates them in the same way.
 """
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Table
 
+from tieline.store.postgres import overlap
 from tieline.store.postgres.pipeline import Pipeline, Request
 from tieline.store.sql import Compiled
 from tieline.store.transaction import Job, Transaction
@@ -44,7 +49,8 @@ class Memory:
 @dataclass(slots=True)
 class _Expected:
     request: Request
-    tables: frozenset[str]
+    compiled: Compiled
+    values: dict[str, Any]
     answered: bool = False
     asked: int = 0
 
@@ -57,6 +63,10 @@ class _Slow(Exception):
     """What follows is too much to do twice."""
 
 
+class _Previewed(Exception):
+    """A job has said what it is about to do, or has started without saying."""
+
+
 class _WrongTransaction(RuntimeError):
     """It would write twice, and an error from the database would pass for a wrong guess."""
 
@@ -67,30 +77,50 @@ class ReadAhead:
     def __init__(self, pipeline: Pipeline, memory: Memory) -> None:
         self._pipeline, self._memory = pipeline, memory
         self._expected: dict[Hashable, _Expected] = {}
-        self._rehearsing = False
+        self._rehearsing = self._previewed = False
+        self.following: ReadAhead | None = None
+        """That of the next job in the group, once it has been previewed."""
+
+    def preview(self, real: Transaction, job: Job[object]) -> None:
+        """Before a job's turn, do the rehearsal that it starts with, if that needs nothing from the database."""
+        preview = _Preview(real, self)
+        with suppress(Exception):
+            job(preview)
+        if part := preview.part:
+            self._previewed = self._try(real, part)
 
     def rehearse(self, real: Transaction, part: Job[object]) -> None:
-        for _ in range(_PASSES):
-            self._rehearsing = True
-            try:
-                part(_Rehearsal(real, self))
-            except _Unknown:
-                self.exchange()
-                continue
-            except _WrongTransaction:
-                raise
-            except Exception:  # Made-up answers lead to all kinds. One that is real comes again in the real run.
-                pass
-            finally:
-                self._rehearsing = False
+        if self._previewed:
+            self._previewed = False
+            for each in self._expected.values():
+                each.asked = 0  # Those round trips were another job's, and say nothing about the guess.
             return
+        for _ in range(_PASSES):
+            if self._try(real, part):
+                return
+            self.exchange()
+
+    def _try(self, real: Transaction, part: Job[object]) -> bool:
+        """One pass. False if it needs answers to get further."""
+        self._rehearsing = True
+        try:
+            part(_Rehearsal(real, self))
+        except _Unknown:
+            return False
+        except _WrongTransaction:
+            raise
+        except Exception:  # Made-up answers lead to all kinds. One that is real comes again in the real run.
+            pass
+        finally:
+            self._rehearsing = False
+        return True
 
     def guess(self, compiled: Compiled, values: dict[str, Any]) -> Rows:
         """Expect a read, and say what it may find."""
         key = _key(compiled, values)
         if (expected := self._expected.get(key)) is None:
             request = self._pipeline.request(compiled.text, compiled.in_order(values))
-            expected = self._expected[key] = _Expected(request, compiled.reads)
+            expected = self._expected[key] = _Expected(request, compiled, values)
         if expected.answered:
             return expected.request.fetchall()
         if not compiled.steady:
@@ -114,17 +144,29 @@ class ReadAhead:
 
     def exchange(self) -> None:
         """A round trip. The expected reads go last, so they see all that the job has done so far."""
-        due = [each for each in self._expected.values() if not each.answered and each.asked < MOST_ASKED]
+        due = self._due() + (self.following._due() if self.following else [])
         self._pipeline.exchange([each.request for each in due])
         for each in due:
             each.answered, each.asked = True, each.asked + 1
 
-    def outdate(self, tables: frozenset[str] | None = None) -> None:
-        """Drop the answers that came from these tables, or from any."""
+    def _due(self) -> list[_Expected]:
+        return [each for each in self._expected.values() if not each.answered and each.asked < MOST_ASKED]
+
+    def outdate(self, write: Compiled, values: dict[str, Any]) -> None:
+        """Drop the answers that a write may change."""
         self._check_real()
         for each in self._expected.values():
-            if tables is None or not tables.isdisjoint(each.tables):
+            if each.answered and overlap.may_change(write, values, each.compiled, each.values):
                 each.answered = False
+        if self.following:
+            self.following.outdate(write, values)
+
+    def outdate_all(self) -> None:
+        self._check_real()
+        for each in self._expected.values():
+            each.answered = False
+        if self.following:
+            self.following.outdate_all()
 
     def _check_real(self) -> None:
         if self._rehearsing:
@@ -166,6 +208,19 @@ class _Rehearsal(Transaction):
 
     def search_word(self, word: str) -> str:
         return self._real.search_word(word)
+
+
+class _Preview(_Rehearsal):
+    """It stops a job at its first rehearsal or statement."""
+
+    part: Job[object] | None = None
+
+    def rehearse(self, part: Job[object]) -> None:
+        self.part = part
+        raise _Previewed
+
+    def _count(self) -> None:
+        raise _Previewed
 
 
 def _key(compiled: Compiled, values: dict[str, Any]) -> Hashable:

@@ -1,7 +1,9 @@
 """One run of a job on PostgreSQL. A statement whose answer the job does not need waits for the next round trip."""
 
+from collections.abc import Callable
 from typing import Any
 
+from sqlalchemy import Table
 from sqlalchemy.dialects.postgresql import psycopg as dialect
 from sqlalchemy.ext.compiler import compiles
 
@@ -61,13 +63,23 @@ class PostgresTransaction(Transaction):
         writable: bool,
         memory: Memory | None,
         joins: LockScope | None,
+        look_ahead: Callable[["PostgresTransaction"], None],
     ) -> None:
-        """Without a `memory` nothing is rehearsed. A job `joins` the transaction of others that have locked a scope."""
+        """Without a `memory` nothing is rehearsed. A job `joins` the transaction of others that have locked a scope.
+
+        `look_ahead` is called before it waits for the answer to a write, which is most often its last round trip.
+        """
         super().__init__(_COMPILER, clock.now(), clock.ahead, limits, writable)
         self._pipeline, self._reads = pipeline, ReadAhead(pipeline, memory or Memory())
         self._rehearses, self._joins, self._has_savepoint = memory is not None, joins is not None, False
+        self._look_ahead = look_ahead
         if joins is not None:
             self.scopes.add(joins)
+
+    def follow(self, before: "PostgresTransaction", job: Job[object]) -> None:
+        """Send the reads that `job` is expected to make with the round trips of the job that runs before it."""
+        self._reads.preview(self, job)
+        before._reads.following = self._reads
 
     def rehearse(self, part: Job[object]) -> None:
         if self._rehearses:
@@ -76,14 +88,20 @@ class PostgresTransaction(Transaction):
     def _fetch(self, compiled: Compiled, values: dict[str, Any]) -> Rows:
         if not compiled.writes:
             return self._reads.read(compiled, values)
-        request = self._queue(compiled, values)
-        self._reads.exchange()
-        return request.fetchall()
+        return self._write_now(compiled, values).fetchall()
 
     def _write(self, compiled: Compiled, values: dict[str, Any]) -> int:
+        return self._write_now(compiled, values).rowcount
+
+    def _write_now(self, compiled: Compiled, values: dict[str, Any]) -> Request:
         request = self._queue(compiled, values)
+        self._look_ahead(self)
         self._reads.exchange()
-        return request.rowcount
+        return request
+
+    def last_id(self, table: Table, /) -> int:
+        self._look_ahead(self)
+        return super().last_id(table)
 
     def _write_soon(self, compiled: Compiled, values: dict[str, Any]) -> None:
         self._queue(compiled, values)
@@ -92,11 +110,12 @@ class PostgresTransaction(Transaction):
         if self._joins and not self._has_savepoint:
             self._has_savepoint = True
             self._pipeline.queue("SAVEPOINT job")
-        self._reads.outdate(compiled.writes)
+        self._reads.outdate(compiled, values)
         return self._pipeline.queue(compiled.text, compiled.in_order(values))
 
     def undo(self) -> None:
         """Take back what a job has written in a transaction that it joined."""
+        self._reads.outdate_all()
         if self._has_savepoint:
             self._pipeline.queue("ROLLBACK TO job")
 
@@ -121,7 +140,7 @@ class PostgresTransaction(Transaction):
             self.scopes.add(scope)
             if not self.writable:
                 continue
-            self._reads.outdate()
+            self._reads.outdate_all()
             if may_wait:
                 self._pipeline.queue(locks.LOCK, [scope])
             elif not self._ask(locks.TRY_LOCK, scope):
