@@ -48,7 +48,8 @@ def stamped(kind, work, since=None):
     return run
 
 if sys.argv[1:2] == ["hook"]:
-    main = stamped("hook", main, launched)
+    from tieline.edge import hook
+    hook.main = stamped("hook", hook.main, launched)
 elif sys.argv[1:2] == ["mcp"]:
     from tieline.edge.adapters.base import Adapter
     from tieline.edge.bridge.calls import Calls

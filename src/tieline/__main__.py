@@ -18,7 +18,8 @@ def _run(words: list[str]) -> int:
     if command == ["hook"]:
         from tieline.edge import hook
 
-        return hook.main(arguments)
+        # The client waits for the exit, and an orderly one takes longer than the call to the hub.
+        os._exit(hook.main(arguments))
     if words == ["statusline"]:
         from tieline.edge import statusline
 

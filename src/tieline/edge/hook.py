@@ -1,7 +1,7 @@
 """`tieline hook`: for the events that a coding client can only hand to a command.
 
-It runs after every tool in some clients, so it imports little. Only as a window opens does it start a hub or
-wait for one.
+It runs after every tool in some clients, so it imports little, and borrows its bridge's connection where it can. Only
+as a window opens does it start a hub or wait for one.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import time
 
 from tieline.contract import wire
 from tieline.contract.refusals import Refused
-from tieline.edge import adapters, credentials, levels, naming, scope
+from tieline.edge import adapters, borrowed, levels, naming, scope
 from tieline.edge.adapters import window_state
 
 TYPE_CHECKING = False
@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 
     from tieline.client.transport import Transport
     from tieline.edge.adapters.base import Adapter, Asked, Identity, Json
+    from tieline.edge.naming.records import Name
 
-_SECONDS = 2
 _OPENING_SECONDS = 6
 """With the call that follows, this stays within the time that setup gives a hook."""
+_ASKING_SECONDS = 10
 _SWITCHES = ("--global", "--plugin")
 _FLAGS = ("--client", "--agent", "--tools", "--home")
 _USAGE = """\
@@ -42,8 +43,9 @@ Usage: tieline hook --client NAME [--agent NAME] [--tools SET] [--home FOLDER]
 
 
 def main(args: list[str]) -> int:
+    """The process ends at once after this, so whatever is printed must have been flushed."""
     if args in (["--help"], ["-h"]):
-        sys.stdout.write(_USAGE)
+        _print(_USAGE.rstrip())
         return 0
     is_global, is_plugin = (switch in args for switch in _SWITCHES)
     args = [word for word in args if word not in _SWITCHES]
@@ -105,12 +107,11 @@ def _answer(adapter: Adapter, event: Json, agent: str | None, tools: str) -> Non
 def _report(adapter: Adapter, event: Json, who: Identity, body: Json, agent: str | None) -> Json:
     body = adapter.with_shell_edits(event, who, body)
     headers = {**adapter.headers(who, event), wire.CLIENT: adapter.name}
-    repo = adapter.workplace.repository
     name = naming.of_hook(adapter, who.session, agent)
-    client = name.usual_for(adapter.name)
-    if body["event"] == "start" and event.get("source") not in ("compact", "clear"):
-        _prepare(lambda: credentials.connect(name.agent, client=client, repo=repo, patience=0, opening=True))
-    hub = credentials.connect(name.agent, client=client, repo=repo, start=False, patience=0, timeout=_SECONDS)
+    opening = body["event"] == "start" and event.get("source") not in ("compact", "clear")
+    address = borrowed.socket_beside(window_state.path_of(who))
+    hub = None if opening else borrowed.connect(address, borrowed.acting_as(adapter, name.agent))
+    hub = hub or _connect(adapter, name, borrowed.HUB_SECONDS, opening)
     warning = ""
     if adapter.warns_after_edit and body["event"] == "tool" and body["paths"]:
         warning = hub.result("sessions/hook", {**body, "event": "before_edit"}, headers=headers)["context"]
@@ -144,11 +145,18 @@ def _ask(adapter: Adapter, asked: Asked, agent: str | None) -> str:
     # Claude Code ends the hook when its user refuses the call.
     signals, parent = [], os.getppid()
     signal.signal(signal.SIGTERM, lambda number, frame: signals.append(number))
-    name, repo = naming.of_hook(adapter, asked.who.session, agent), adapter.workplace.repository
-    client = name.usual_for(adapter.name)
-    hub = credentials.connect(name.agent, client=client, repo=repo, start=False, patience=0, timeout=_SECONDS * 5)
+    hub = _connect(adapter, naming.of_hook(adapter, asked.who.session, agent), _ASKING_SECONDS)
     headers = {**asked.who.headers(), wire.CLIENT: adapter.name}
     return hooks.answer(adapter, hub, headers, asked, Cancel(), lambda: bool(signals) or os.getppid() != parent)
+
+
+def _connect(adapter: Adapter, name: Name, timeout: float, opening: bool = False) -> Transport:
+    from tieline.edge import credentials
+
+    client, repo = name.usual_for(adapter.name), adapter.workplace.repository
+    if opening:
+        _prepare(lambda: credentials.connect(name.agent, client=client, repo=repo, patience=0, opening=True))
+    return credentials.connect(name.agent, client=client, repo=repo, start=False, patience=0, timeout=timeout)
 
 
 def _prepare(connect: Callable[[], Transport]) -> None:

@@ -63,6 +63,11 @@ class Link:
         threading.Thread(target=self._attempt, args=(attempt,), daemon=True).start()
         return before
 
+    def agent_and_transport(self) -> tuple[str | None, Transport | None]:
+        """As they are just now, and never one agent's name with another's token."""
+        with self._naming:
+            return self._name.agent, self.current
+
     def without_starting(self) -> Transport | None:
         """For background work, which must not undo a `tieline stop`."""
         self._first_attempt.wait()

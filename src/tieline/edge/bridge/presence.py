@@ -12,6 +12,7 @@ from tieline.contract.refusals import Refused
 from tieline.edge import home
 from tieline.edge.adapters import window_state
 from tieline.edge.adapters.window_state import Observed
+from tieline.edge.bridge.lending import Lender
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Presence:
         self._restated_at = -float("inf")
         self._work_lost: Observed | None = None
         self._file: str | None = None
+        self._lender = Lender(adapter, link)
         self._closed = False
         self.turn: str | None = None
         """The client's name for the turn that made the last call."""
@@ -128,4 +130,6 @@ class Presence:
                 if path:
                     window_state.create(path)
                 self._file = path
-            return window_state.read(path) if path else None
+            observed = window_state.read(path) if path else None
+            self._lender.listen_beside(path)
+            return observed

@@ -48,6 +48,10 @@ def of_hook(adapter: Adapter, conversation: str | None, configured: str | None) 
         return Name(configured)
     window = records.window_of(adapter)
     kept = records.of_window(window)
+    if window is None and conversation:
+        # Whether or not the variable was meant for this window, the name is the same. Finding that out is slow.
+        earlier = records.of_conversation(adapter.name, conversation)
+        kept = earlier if earlier and earlier.agent == adapter.environ.get(AGENT) and earlier.is_chosen else None
     so_far = kept if kept and kept.is_chosen else given(adapter) or kept or Name(configured)
     name = in_conversation(adapter, conversation, so_far)
     if name.is_chosen:
