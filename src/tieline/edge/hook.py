@@ -115,7 +115,9 @@ def _report(adapter: Adapter, event: Json, who: Identity, body: Json, agent: str
     warning = ""
     if adapter.warns_after_edit and body["event"] == "tool" and body["paths"]:
         warning = hub.result("sessions/hook", {**body, "event": "before_edit"}, headers=headers)["context"]
-    answer = hub.call("sessions/hook", body, headers=headers)
+    # A start is always briefed, and a prompt only if it comes first. So of two prompts, just one brings the briefing.
+    step = "prompt" if adapter.starts_beside_prompt(event) else body["event"]
+    answer = hub.call("sessions/hook", {**body, "event": step}, headers=headers)
     result: Json = answer.unwrap()
     parts = (_instructions(adapter, body), warning, result["context"])
     output = adapter.hook_output(event, {**result, "context": "\n\n".join(filter(None, parts))})

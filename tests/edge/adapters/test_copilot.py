@@ -47,6 +47,17 @@ def test_its_hooks_brief_it_and_take_news_only_where_the_tools_will_see_it(works
     assert "Mind the index." in window.hook("PostToolUse", **read)["additionalContext"]
 
 
+def test_it_is_briefed_once_whichever_of_its_first_two_hooks_is_quicker(workspace):
+    workspace.run("setup", "--client", "copilot")
+    workspace.bridge("planner").call("inbox")
+    hooks = [("SessionStart", {"source": "new", "initial_prompt": "Go."}), ("UserPromptSubmit", {"prompt": "Go."})]
+    for order in (hooks, hooks[::-1]):
+        window = Window(workspace)
+        heard = "".join(window.hook(name, **fields).get("additionalContext", "") for name, fields in order)
+        assert heard.count("Also here:") == heard.count("Tieline links you") == 1
+    assert "Also here:" in window.hook("SessionStart", source="resume", initial_prompt="Go on.")["additionalContext"]
+
+
 def printed_for(**given):
     adapter = adapters.load("copilot", environ={"COPILOT_PROJECT_DIR": "."})
     return json.loads(adapter.hook_output(adapter.read_event(given), {}) or "{}")

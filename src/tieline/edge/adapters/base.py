@@ -170,6 +170,10 @@ class Adapter(Configurable, Runnable):
     def _hook(self, event: Json, meta: Json) -> tuple[Identity, Json] | None:
         return None
 
+    def starts_beside_prompt(self, event: Json) -> bool:
+        """Whether the event opens a new session, and the hook of its first prompt runs at the same time."""
+        return False
+
     def hook_output(self, event: Json, result: Json) -> str:
         """What to hand the client, given the hub's result, or `{}` if there is none. Empty when there is no news."""
         return ""

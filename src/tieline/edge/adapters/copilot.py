@@ -68,6 +68,9 @@ class Copilot(FlatHooks):
         """A call may be allowed twice, and has to be in a window that opened before its repository was set up."""
         return event != PERMISSION and super().hook_is_outranked(event, is_plugin)
 
+    def starts_beside_prompt(self, event: Json) -> bool:
+        return self._step(event) == "start" and bool(event.get("initial_prompt")) and event.get("source") != "resume"
+
     def _edited(self, event: Json) -> Sequence[str | None]:
         patch = text_of(event, "tool_input") or text_of(event, "tool_input", "input")
         return edits.patched(patch) if patch and event.get("tool_name") in self.edit_tools else super()._edited(event)
