@@ -117,9 +117,11 @@ def test_it_cannot_be_woken_until_its_extension_listens(workspace):
         assert "cannot be woken" in workspace.run("send", "copilot", "Anyone there?").stdout
         extension.listen()
         extension.settimeout(90)
-        for expected in ("", '"wake"\n'):
+        said = ""
+        while not said:  # The bridge also connects just to see whether anything listens.
             with extension.accept()[0] as connection:
-                assert connection.makefile().read() == expected
+                said = connection.makefile().read()
+        assert said == '"wake"\n'
 
 
 @pytest.mark.parametrize(
