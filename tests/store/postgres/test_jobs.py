@@ -175,6 +175,26 @@ def test_a_row_that_the_job_before_adds_is_found_by_a_lookup_that_it_fits(hub, w
     assert together(hub, add, reading(select(calls.c.key).where(where), agent=agent))[-1].result(30) == ["key"]
 
 
+def test_the_schema_hides_no_read_or_write_from_reading_ahead(hub, database_url):
+    """A read ahead is judged by the tables that its text names, so any of these would leave a stale answer."""
+    for hidden in (
+        "pg_trigger WHERE NOT tgisinternal",
+        "pg_constraint WHERE contype = 'f' AND confupdtype NOT IN ('a', 'r')",
+        "pg_views WHERE schemaname = current_schema()",
+        "pg_proc WHERE pronamespace = current_schema()::regnamespace AND provolatile != 'i'",
+    ):
+        assert not count(database_url, hidden), hidden
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_job_that_was_read_for_early_runs_once_when_the_one_before_fails(hub, database_url, place):
+    faulty = early(lambda tx: tx.insert(users, name=None))
+    following = lambda tx: (reading(NAMES)(tx), tx.add(users, name="next"))[0]  # noqa: E731
+    *_, a, b = together(hub, *[lambda tx: True] * place, faulty, following)
+    assert isinstance(a.exception(30), psycopg.errors.NotNullViolation)
+    assert b.result(30) == [] and stored(database_url) == ["next"]
+
+
 def test_a_wrong_guess_of_the_next_job_does_not_fail_the_one_before(hub, database_url):
     unfit = select(func.repeat("x", 2**31 - 1))
     a, b = together(hub, early(lambda tx: None), lambda tx: tx.rehearse(lambda rehearsal: rehearsal.value(unfit)))
