@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import needs
 from tests.support.callers import later
+from tests.support.operations import count, sql
 from tests.support.runners import StandIn, ask, listed, outcome
 from tieline.contract.limits import DAY
 from tieline.contract.refusals import Refused
@@ -117,6 +118,24 @@ def test_long_output_loses_its_middle_and_old_output_goes(hub, codex, runner):
 
     hub.advance(output.KEPT_DAYS * DAY + 1)
     assert kept(hub) == "" and listed(hub)[0]["state"] == "finished"
+
+
+def test_a_backlog_of_old_output_goes_a_batch_at_a_time(hub, codex, runner, database_url, monkeypatch):
+    monkeypatch.setattr(output, "PRUNED_AT_ONCE", 1)
+    for number in range(3):
+        codex.inbox()
+        ask(codex, f"Build {number}", wait=0)
+        run = runner.take()
+        runner.report(run, "One\n", 0)
+        runner.end(run, "Done")
+    hub.advance()
+    sql(database_url, "UPDATE run_logs SET changed_at = 0")
+    hub.on_loop(hub.service.database.write(output.prune))
+    assert count(database_url, "run_logs") == 2
+    hub.advance(DAY)
+    assert (count(database_url, "run_output"), count(database_url, "runs")) == (0, 3)
+    hub.advance(hub.service.database.limits.history_days * DAY)
+    assert count(database_url, "runs") == 0
 
 
 def test_a_follower_hears_of_output_and_of_the_end(hub, codex, runner):

@@ -17,6 +17,8 @@ HEAD_CHARS = 50_000
 TAIL_CHARS = 450_000
 """Of a longer output, the start and the end are kept."""
 KEPT_DAYS = 14
+PRUNED_AT_ONCE = 20
+"""Runs. SQLite may hold all that a job deletes in memory."""
 _PIECE_CHARS = 8_000
 _UNFINISHED_CHARS = 16_000
 _COLOUR_OR_CURSOR = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]")
@@ -41,7 +43,7 @@ _NEXT = select(func.min(run_output.c.start)).where(_OF_RUN, run_output.c.start >
 _DROP_MIDDLE = delete(run_output).where(
     _OF_RUN, run_output.c.start >= HEAD_CHARS, run_output.c.start < bindparam("before")
 )
-_OLD = select(run_logs.c.id).where(run_logs.c.changed_at < bindparam("before")).limit(100)
+_OLD = select(run_logs.c.id).where(run_logs.c.changed_at < bindparam("before")).limit(bindparam("most"))
 _DROP = delete(run_logs).where(one_of(run_logs.c.id, "ids"))
 
 
@@ -141,7 +143,9 @@ def _left_out(count: int) -> str:
     return f"[… {plural(count, 'character')} left out …]\n"
 
 
-def prune(tx: Transaction) -> None:
+def prune(tx: Transaction) -> bool:
+    """One batch. False if nothing was due."""
     days = min(KEPT_DAYS, tx.limits.history_days or KEPT_DAYS)
-    while old := tx.column(_OLD, before=tx.now - days * DAY):
+    if old := tx.column(_OLD, before=tx.now - days * DAY, most=PRUNED_AT_ONCE):
         tx.run(_DROP, ids=old)
+    return bool(old)

@@ -79,6 +79,13 @@ async def _tell_of_missing(hub: Hub) -> None:
         await hub.database.write(lambda tx: missing.tell(tx, found))
 
 
+async def _prune(hub: Hub) -> None:
+    """Output goes first, since deleting a run would take all of it along."""
+    while await hub.database.run(output.prune, slow=True):
+        pass
+    await hub.database.run(ending.prune, slow=True)
+
+
 OPERATIONS: list[Operation[Hub]] = [
     Operation(TakeRun, driver=take, who=Role.AGENT, session=SessionUse.NONE),
     Operation(KeepRun, driver=keep, who=Role.AGENT, session=SessionUse.NONE),
@@ -100,7 +107,6 @@ def tasks(hub: Hub) -> list[PeriodicTask]:
         sweep(hub.database, ending.tidy_sessions),
         sweep(hub.database, holds.defer_queued),
         PeriodicTask("missing runners", 4, lambda: _tell_of_missing(hub)),
-        PeriodicTask("old output", HOUR, lambda: hub.database.run(output.prune, slow=True)),
         PeriodicTask("old runners", HOUR, lambda: hub.database.run(runners.prune)),
-        PeriodicTask("old runs", HOUR, lambda: hub.database.run(ending.prune, slow=True)),
+        PeriodicTask("old runs", HOUR, lambda: _prune(hub)),
     ]
