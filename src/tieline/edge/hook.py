@@ -121,7 +121,11 @@ def _report(adapter: Adapter, event: Json, who: Identity, body: Json, agent: str
     result: Json = answer.unwrap()
     parts = (_instructions(adapter, body), warning, result["context"])
     output = adapter.hook_output(event, {**result, "context": "\n\n".join(filter(None, parts))})
-    _print(output)
+    try:
+        _print(output)
+    except OSError:
+        hub.confirm(answer.offer, headers, failed=True)  # Left open, it would hold up later mail too.
+        raise
     hub.confirm(answer.offer, headers, failed=not output)
     if result.get("prompted") and body["event"] == "tool":
         from tieline.edge.approvals import asking
