@@ -20,6 +20,7 @@ _FOLDER = "windows"
 _BYTES = 64
 _SESSION_BYTES = 200
 _CALLS_BYTES = 16_384
+_KEPT_SECONDS = 30 * 86_400
 _STATES = {"prompt": "working", "before_edit": "working", "tool": "working", "stop": "idle", "idle": "idle"}
 
 
@@ -87,6 +88,18 @@ def create(path: str) -> None:
         open(path, "wb").close()
     except OSError:
         return  # TIELINE_HOME is gone for now.
+
+
+def sweep() -> None:
+    """Remove the files and sockets that killed bridges left. A bridge that is still open makes its own again."""
+    from contextlib import suppress
+
+    with suppress(OSError), os.scandir(home.path(_FOLDER)) as entries:
+        for entry in entries:
+            with suppress(OSError):  # Another window was quicker.
+                is_ours = len(entry.name.removesuffix(".sock")) == len(window_key())
+                if is_ours and entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                    os.remove(entry.path)
 
 
 def read(path: str) -> Observed | None:

@@ -108,6 +108,8 @@ class Presence:
         )
 
     def _make_good(self) -> None:
+        if self._adapter.command_hooks:
+            window_state.sweep()
         while not self._closed:
             self._changed.wait(_CHECK_SECONDS if self._adapter.command_hooks or self._in_doubt() else None)
             self._changed.clear()
