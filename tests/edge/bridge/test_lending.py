@@ -1,10 +1,12 @@
 """A command hook borrows its bridge's connection, and connects by itself where it cannot."""
 
 import json
+import os
 import re
 import signal
 import socket
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,8 @@ import pytest
 from tests.support import needs
 from tests.support.scripted_hub import ScriptedHub, result
 from tests.support.waiting import DEADLINE, until
+from tieline.contract import wire
+from tieline.contract.limits import DAY
 
 pytestmark = needs.posix
 
@@ -72,6 +76,17 @@ def test_each_windows_hooks_bring_its_own_news_once_and_report_its_own_state(wor
     assert (presence[first], presence[second]) == ("idle", "working")
 
 
+def test_news_that_a_hook_cannot_print_comes_with_the_next(workspace, env):
+    window = Window(workspace, env)
+    workspace.run("send", "--as", "peer", window.open(), "Nobody was reading.", "--fyi")
+    hook = workspace.start("hook", "--client", "opencode", "--agent", "backend", env=window.env)
+    hook.stdout.close()
+    with hook.stdin:
+        hook.stdin.write(json.dumps({"event": "tool", "session": window.key}).encode())
+    assert hook.wait(DEADLINE) == 0
+    assert "Nobody was reading." in window.hook("tool")[0]
+
+
 def test_a_hook_connects_by_itself_beside_a_bridge_that_is_stopped_or_killed(workspace, env):
     window = Window(workspace, env)
     session = window.open()
@@ -117,7 +132,7 @@ def test_the_socket_passes_on_only_what_hooks_send_and_comes_back_if_it_is_remov
         window = Window(own_workspace, {"TIELINE_URL": hub.url, "TIELINE_TOKEN": "secret", "TIELINE_HOME": short})
         hub.next("sessions/watch")
         (address,) = short.glob("windows/*.sock")
-        assert address.parent.stat().st_mode & 0o077 == 0
+        assert address.parent.stat().st_mode & 0o077 == address.stat().st_mode & 0o077 == 0
         address.unlink()
         until(address.exists, "a new socket")
         until(lambda: window.hook("tool") == ("", False), "a hook that borrows")
@@ -128,9 +143,38 @@ def test_the_socket_passes_on_only_what_hooks_send_and_comes_back_if_it_is_remov
             for request in ({"route": "mail/send", "body": {}, "headers": {}}, {"route": "sessions/hook"}, []):
                 lines.write(json.dumps(request).encode() + b"\n")
                 assert json.loads(lines.readline())["refused"][0] == "forbidden"
+            others = {"Host": "other", "authorization": "other", wire.CONFIRM.lower(): "other", "A\r\nB": "other"}
+            headers = {wire.SESSION: "one\r\nHost: two", **others}
+            request = {"route": "approvals/close", "body": {"timeout_seconds": "long"}, "headers": headers}
+            lines.write(json.dumps(request).encode() + b"\n")
+            assert json.loads(lines.readline())["result"]
+            passed_on = hub.next("approvals/close").headers
+            assert "other" not in passed_on.values() and passed_on[wire.SESSION].startswith("one%0D%0A")
             lines.write(b"{\n")
             assert lines.readline() == b""
         assert window.bridge.close() == 0 and not address.exists()
+
+
+def test_what_killed_bridges_left_long_ago_is_removed_and_an_open_window_loses_nothing(workspace, env):
+    folder = workspace.data / "windows"
+    of_other_tests = set(folder.glob("*"))
+    killed, idle = Window(workspace, env, "killed"), Window(workspace, env, "idle")
+    killed.open()
+    session = idle.open()
+    killed.bridge.process.kill()
+    killed.bridge.process.wait()
+    os.mkfifo(folder / "waiting.standby")
+    old = set(folder.iterdir()) - of_other_tests
+    assert len(old) == 5
+    for path in old:
+        os.utime(path, (time.time() - 31 * DAY,) * 2)
+    (folder / "0123abcd").touch()
+    Window(workspace, env, "new").open()
+    until(lambda: len(old & set(folder.iterdir())) == 3, "only the open window's files and the standby")
+    assert (folder / "waiting.standby").exists() and (folder / "0123abcd").exists()
+    workspace.run("send", "--as", "peer", session, "Still there?", "--fyi")
+    news, connected = idle.hook("tool")
+    assert "Still there?" in news and not connected
 
 
 def test_hooks_work_where_the_path_is_too_long_for_a_socket(workspace, env, short):

@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import suppress
 
+from tieline.contract import wire
 from tieline.contract.refusals import Refused
 from tieline.edge import borrowed
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from tieline.edge.bridge.link import Link
 
 _ROUTES = ("sessions/hook", "sessions/confirm", "approvals/close")
+_HEADERS = (wire.SESSION, wire.WINDOW, wire.SUBAGENT, wire.CLIENT, wire.BRANCH, wire.NEWS)
+"""Others are dropped. With `Host`, say, a caller could have a proxy take the bridge's token to another server."""
 _MOST_BYTES = 16 * 1024 * 1024
 _SILENT_SECONDS = 10
 
@@ -46,13 +49,15 @@ class Lender:
             return
         import socket
 
-        try:
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
+            # This fails where the path is too long for a socket. The hooks then connect by themselves.
             with suppress(FileNotFoundError):
                 os.remove(address)  # An earlier window may have had the same key.
-            self._listener = socket.create_server(address, family=socket.AF_UNIX)
-        except OSError:
-            return  # As when the path is too long for a socket. The hooks then connect by themselves.
-        threading.Thread(target=self._accept, args=(self._listener,), daemon=True).start()
+            listener.bind(address)
+            os.chmod(address, 0o600)  # Before anyone can connect, whatever the umask and the folder's mode.
+            listener.listen()
+            self._listener = listener.dup()
+            threading.Thread(target=self._accept, args=(self._listener,), daemon=True).start()
 
     def _close(self) -> None:
         listener, self._listener = self._listener, None
@@ -84,9 +89,12 @@ class Lender:
 def _passed_on(transport: Transport, request: object) -> Json:
     match request:
         case {"route": route, "body": dict(body), "headers": dict(headers)} if route in _ROUTES:
-            headers, timeout = {name: str(value) for name, value in headers.items()}, borrowed.HUB_SECONDS
+            headers = {name: str(headers[name]) for name in _HEADERS if name in headers}
             try:
-                return vars(transport.call(route, body, headers=headers, patience=0, timeout=timeout, start=False))
+                answer = transport.call(
+                    route, body, headers=headers, wait=0, patience=0, timeout=borrowed.HUB_SECONDS, start=False
+                )
             except Refused as refusal:
                 return {"refused": [refusal.code, refusal.message]}
+            return vars(answer)
     return {"refused": ["forbidden", "A bridge passes on only what a hook sends. Use its tools for anything else."]}
