@@ -46,6 +46,7 @@ def starting(stage: Stage) -> Iterator[Figure]:
         lambda: timed(lambda: stage.run(sys.executable, "-c", "pass")),
         lambda: timed(lambda: quiet(stage.run(TIELINE, "hook", "--client", "claude", env=in_claude, stdin=event))),
     )
+    memory.append(megabytes(psutil.Process(window.process.pid)))  # It has lent its connection to each command hook.
     yield ratio("An `mcp_tool` hook with no news", tool_hook, hcom_hook, "hcom's no-op hook", at_most=1)
     yield ratio("A command hook with no news", command_hook, bare, "`python -c pass`", at_most=6)
 
