@@ -191,7 +191,8 @@ class Calls:
             shown = written and call.carries_offer
             if shown and call.transport and call.offer:
                 call.transport.handed_over(call.offer, call.headers)
-        if call.transport:
+        if call.transport and call.offer:
+            time.sleep(0)  # The reply has woken the client, often on this core. Let it read first.
             call.transport.confirm(call.offer, call.headers, failed=not shown)
 
     def _note_call(self, call: Call, turn: str | None) -> None:
