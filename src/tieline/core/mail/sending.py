@@ -36,12 +36,10 @@ _EQUAL = Query(
     .where(deliveries.c.digest == bindparam("digest")),
 )
 _UNSEEN = (deliveries.c.agent_id == bindparam("agent")) & (deliveries.c.state == "queued")
+# Not `min`, for which PostgreSQL reads them all until it has statistics.
+_OLDEST_UNSEEN = select(deliveries.c.message_id).where(_UNSEEN).order_by(deliveries.c.message_id).limit(1)
 # Ids are never reused, so no more can be unseen than the ids that have been given out since the oldest of them.
-_AT_MOST_UNSEEN = (
-    select(func.max(messages.c.id)).scalar_subquery()
-    + 1
-    - select(func.min(deliveries.c.message_id)).where(_UNSEEN).scalar_subquery()
-)
+_AT_MOST_UNSEEN = select(func.max(messages.c.id)).scalar_subquery() + 1 - _OLDEST_UNSEEN.scalar_subquery()
 _FROM_SENDER = unindexed(deliveries.c.sender_id) == bindparam("sender")
 # A message to several sessions counts once, and not at all if it waits only for ended ones that may never return.
 _UNSEEN_FROM = select(func.count(deliveries.c.message_id.distinct())).where(
