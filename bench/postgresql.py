@@ -91,7 +91,7 @@ def capacity(stage: Stage) -> Iterator[Figure]:
             meter.add_in_all(ms / 1000)
         return burst(far.url if ms else hub.url, tokens, 40)
 
-    rates = interleaved(3, *(partial(rate, ms, tokens) for tokens in (together, apart) for ms in DISTANCES_MS))
+    rates = interleaved(5, *(partial(rate, ms, tokens) for tokens in (together, apart) for ms in DISTANCES_MS))
     in_one, in_many = rates[: len(DISTANCES_MS)], rates[len(DISTANCES_MS) :]
     yield ratio("The same with 1 ms added to each round trip", in_one[1], in_one[0], "none", "/s", at_least=0.6)
 
