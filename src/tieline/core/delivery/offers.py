@@ -48,13 +48,17 @@ class _StaleOffer(Row):
 
 _NOT_MY_OWN = deliveries.c.sender_session.is_distinct_from(bindparam("session"))
 UNSEEN = and_(deliveries.c.agent_id == bindparam("agent"), deliveries.c.state == "queued")
-ROUTED_HERE = and_(
-    UNSEEN,
-    or_(
-        deliveries.c.session_id == bindparam("session"),
-        and_(deliveries.c.session_id.is_(None), _NOT_MY_OWN, ~routing.LEFT_FOR_ANOTHER_RUN),
-    ),
+UNSEEN_AS_RANGE = and_(deliveries.c.agent_id == bindparam("agent"), deliveries.c.state.between("queued", "queued"))
+"""The same rows, for taking the first few by `OLDEST_FIRST`, an order that only the right index has.
+
+Given an equality, PostgreSQL drops `state` from the order, and may walk everyone's mail by `message_id` for a match.
+"""
+OLDEST_FIRST = (deliveries.c.state, deliveries.c.message_id)
+HERE = or_(
+    deliveries.c.session_id == bindparam("session"),
+    and_(deliveries.c.session_id.is_(None), _NOT_MY_OWN, ~routing.LEFT_FOR_ANOTHER_RUN),
 )
+ROUTED_HERE = and_(UNSEEN, HERE)
 """Unseen and this session's. Takes `agent` and `session`."""
 
 _WITH_A_HOLDER = and_(
@@ -63,17 +67,14 @@ _WITH_A_HOLDER = and_(
     routing.ITS_SESSION_LIVES,
     select(items.c.id).where(items.c.holder_session == deliveries.c.session_id).exists(),
 )
-_WITHIN_REACH = and_(
-    UNSEEN,
-    or_(
-        deliveries.c.session_id == bindparam("session"),
-        and_(
-            _NOT_MY_OWN,
-            ~routing.LEFT_FOR_ANOTHER_RUN,
-            or_(
-                and_(~deliveries.c.pinned, ~_WITH_A_HOLDER),
-                and_(routing.OUTLIVES_ITS_SESSION, ~routing.ITS_SESSION_LIVES),
-            ),
+_WITHIN_REACH = or_(
+    deliveries.c.session_id == bindparam("session"),
+    and_(
+        _NOT_MY_OWN,
+        ~routing.LEFT_FOR_ANOTHER_RUN,
+        or_(
+            and_(~deliveries.c.pinned, ~_WITH_A_HOLDER),
+            and_(routing.OUTLIVES_ITS_SESSION, ~routing.ITS_SESSION_LIVES),
         ),
     ),
 )
@@ -82,12 +83,12 @@ _QUEUED = Query(Queued, select(*(deliveries.c[name] for name in Queued._fields))
 
 def _statements(where: ColumnElement[bool]) -> tuple[Query[Queued], Statement]:
     return (
-        _QUEUED.where(where).order_by(deliveries.c.message_id).limit(BATCH + 1),
-        select(func.count()).where(where, deliveries.c.offer.is_(None)),
+        _QUEUED.where(UNSEEN_AS_RANGE, where).order_by(*OLDEST_FIRST).limit(BATCH + 1),
+        select(func.count()).where(UNSEEN, where, deliveries.c.offer.is_(None)),
     )
 
 
-_QUEUE = {False: _statements(ROUTED_HERE), True: _statements(_WITHIN_REACH)}
+_QUEUE = {False: _statements(HERE), True: _statements(_WITHIN_REACH)}
 _FROM_OTHERS = _QUEUE[False][0].where(~one_of(func.coalesce(deliveries.c.sender_id, 0), "senders"))
 _OFFER = (
     update(deliveries)

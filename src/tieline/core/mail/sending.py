@@ -9,7 +9,7 @@ from tieline.contract.mail import Destination, Sent, Status
 from tieline.contract.refusals import AS_A_FILE, Refused, too_long
 from tieline.core import presence
 from tieline.core.caller import Caller
-from tieline.core.delivery import posting, routing, threads
+from tieline.core.delivery import offers, posting, routing, threads
 from tieline.core.delivery.posting import Letter, Recipient
 from tieline.core.files import access
 from tieline.core.gate import admission
@@ -37,7 +37,7 @@ _EQUAL = Query(
 )
 _UNSEEN = (deliveries.c.agent_id == bindparam("agent")) & (deliveries.c.state == "queued")
 # Not `min`, for which PostgreSQL reads them all until it has statistics.
-_OLDEST_UNSEEN = select(deliveries.c.message_id).where(_UNSEEN).order_by(deliveries.c.message_id).limit(1)
+_OLDEST_UNSEEN = select(deliveries.c.message_id).where(offers.UNSEEN_AS_RANGE).order_by(*offers.OLDEST_FIRST).limit(1)
 # Ids are never reused, so no more can be unseen than the ids that have been given out since the oldest of them.
 _AT_MOST_UNSEEN = select(func.max(messages.c.id)).scalar_subquery() + 1 - _OLDEST_UNSEEN.scalar_subquery()
 _FROM_SENDER = unindexed(deliveries.c.sender_id) == bindparam("sender")

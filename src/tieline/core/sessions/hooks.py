@@ -16,7 +16,7 @@ from tieline.store.transaction import Transaction
 CONTEXT_BYTES = 8_800
 """Claude Code and Codex show about 10,000 characters of a hook's context."""
 
-_NOT_YET_HELD = waking.WAKING.where(~deliveries.c.stopped).limit(1)
+_NOT_YET_HELD = waking.NEWEST.where(~deliveries.c.stopped)
 _HELD = update(deliveries).where(offers.ROUTED_HERE, deliveries.c.wakes, ~deliveries.c.stopped).values(stopped=True)
 
 

@@ -36,8 +36,8 @@ class _Change(Row):
     woke_me: bool
 
 
-_UNANNOUNCED = (offers.ROUTED_HERE, ~deliveries.c.announced, deliveries.c.offer.is_(None))
-_NEW = select(deliveries.c.id).where(*_UNANNOUNCED).order_by(deliveries.c.message_id).limit(ANNOUNCED)
+_UNANNOUNCED = (offers.UNSEEN_AS_RANGE, offers.HERE, ~deliveries.c.announced, deliveries.c.offer.is_(None))
+_NEW = select(deliveries.c.id).where(*_UNANNOUNCED).order_by(*offers.OLDEST_FIRST).limit(ANNOUNCED)
 _ANNOUNCE = update(deliveries).where(*_UNANNOUNCED).values(announced=True)
 _UNANNOUNCE = update(deliveries).where(offers.ROUTED_HERE, deliveries.c.announced).values(announced=False)
 _BY_OTHERS = (

@@ -21,21 +21,25 @@ class Waking(Row):
     message_id: int
 
 
-WAKING = Query(
+_WAKING = Query(
     Waking,
     select(deliveries.c.id, deliveries.c.message_id).where(
-        offers.ROUTED_HERE, deliveries.c.wakes, deliveries.c.offer.is_(None)
+        offers.HERE, deliveries.c.wakes, deliveries.c.offer.is_(None)
     ),
 )
+NEWEST = _WAKING.where(offers.UNSEEN_AS_RANGE).order_by(*(each.desc() for each in offers.OLDEST_FIRST)).limit(1)
 """Takes `agent` and `session`."""
 
 _NOT_WOKEN = "is not being woken"
 _UNSURE_BACKOFF = 20
 """How many times longer the pauses are if the window may only be busy. Each nudge then costs it a turn for nothing."""
 
-_NEWEST = WAKING.order_by(deliveries.c.message_id.desc()).limit(1)
-_ANY_SINCE = WAKING.where(deliveries.c.changed_at > bindparam("since")).limit(1)
-_TO_PUSH = WAKING.where(deliveries.c.message_id > bindparam("after")).order_by(deliveries.c.message_id).limit(10)
+_ANY_SINCE = NEWEST.where(deliveries.c.changed_at > bindparam("since"))
+_TO_PUSH = (
+    _WAKING.where(offers.UNSEEN, deliveries.c.message_id > bindparam("after"))
+    .order_by(deliveries.c.message_id)
+    .limit(10)
+)
 
 
 def begin(tx: Transaction, caller: Caller, command: Watch, watch_id: str) -> None:
@@ -66,7 +70,7 @@ def look(tx: Transaction, caller: Caller, command: Watch) -> Watched | LookAgain
         result.pushes = list(views.received(tx, caller, [row.id for row in fresh]).values())
         result.cursor = fresh[-1].message_id
         return result
-    if not command.wake or session.nudges > posting.IGNORED_AFTER or not (newest := tx.one(_NEWEST, **who)):
+    if not command.wake or session.nudges > posting.IGNORED_AFTER or not (newest := tx.one(NEWEST, **who)):
         return LookAgain()
 
     unsure = presence.is_assumed(tx, session)
