@@ -1,12 +1,14 @@
-"""How many rows PostgreSQL reads for the statements of every send and hook, with and without statistics."""
+"""How many rows PostgreSQL reads for the statements that look at unseen and open mail, whatever its statistics say."""
 
 import pytest
 from sqlalchemy import column, func, select, table
 
 from tests.support import needs
 from tests.support.operations import sql
+from tieline.core import human_queue
 from tieline.core.delivery import offers
-from tieline.core.mail import sending
+from tieline.core.mail import drafts, requests, sending
+from tieline.core.runs import choice
 from tieline.core.sessions import hooks, news, waking
 
 pytestmark = needs.postgres_only
@@ -37,7 +39,7 @@ def test_a_send_far_below_the_cap_does_not_read_the_recipients_unseen_mail(hub, 
     assert 0 < hub.on_loop(hub.service.database.write(rows_read)) < 10
 
 
-LOOKS = {
+FREQUENT = {
     "send": sending._BACKLOG,
     "news": offers._QUEUE[False][0],
     "inbox": offers._QUEUE[True][0],
@@ -46,27 +48,65 @@ LOOKS = {
     "nudge": waking._ANY_SINCE,
     "stop": hooks._NOT_YET_HELD,
 }
+OTHERS = {
+    "push": waking._TO_PUSH,
+    "ask": requests._INCOMING,
+    "awaited": sending._AWAITED,
+    "latest asked": sending._LATEST_ASKED,
+    "draft": drafts._UNSEEN,
+    "human": human_queue._ASKING,
+    "runner": choice._FIRST_UNSEEN[True],
+    "orphan": choice._FIRST_ORPHAN,
+}
 
 
-@pytest.mark.parametrize("statement", LOOKS.values(), ids=LOOKS)
-def test_one_agents_backlog_does_not_make_a_look_at_anothers_read_all_mail(hub, claude, codex, database_url, statement):
+@pytest.fixture
+def history(claude, codex, database_url):
+    """One agent's 5,000 closed requests, of which the last 1,000 can be reopened. Returns its ids and another's."""
     claude.send_message("codex", "First")
-    ((reader, sender, session),) = sql(database_url, "SELECT agent_id, sender_id, session_id FROM deliveries")
+    ((agent, other, session),) = sql(database_url, "SELECT agent_id, sender_id, session_id FROM deliveries")
     for each in (
+        "ALTER TABLE deliveries SET (autovacuum_enabled = off)",
+        "DELETE FROM deliveries",
         "INSERT INTO messages (kind, body) SELECT kind, body FROM messages, generate_series(1, 5000)",
-        "INSERT INTO deliveries (message_id, agent_id, session_id, kind, state, owed, wakes)"
-        f" SELECT id, {reader}, '{session}', kind, 'seen', 'none', true FROM messages WHERE sender_id IS NULL",
-        "UPDATE deliveries SET state = 'seen'",
-        f"UPDATE deliveries SET agent_id = {sender}, state = 'queued' WHERE message_id > 4000",
-        "ANALYZE deliveries",
+        "INSERT INTO deliveries (message_id, agent_id, session_id, sender_id, sender_session, kind, state, owed, wakes)"
+        f" SELECT id, {agent}, '{session}', {agent}, '{session}', 'request', 'seen', 'answered', true FROM messages",
     ):
         sql(database_url, each)
+    return agent, session, other
 
-    def rows_read(tx):
+
+def analyze_with_backlog(database_url, agent):
+    backlog = f"agent_id = {agent}, sender_id = {agent}, state = 'queued', owed = 'open'"
+    sql(database_url, f"UPDATE deliveries SET {backlog} WHERE message_id > 4000")
+    sql(database_url, "ANALYZE deliveries")
+
+
+def wasteful(hub, statements, agent, session):
+    """Those that read ten rows or more to find none."""
+
+    def rows_read(tx, statement):
         before = tx.value(ROWS_READ)
-        who = {"agent": reader, "sender": sender, "session": session}
-        assert tx.value(statement, **who, now=tx.now, since=-1.0, limit=10_000) is None
+        who = {"agent": agent, "sender": agent, "mailbox": agent, "session": session}
+        assert tx.value(statement, **who, now=tx.now, since=-1.0, after=0, limit=10_000) is None
         return tx.value(ROWS_READ) - before
 
-    hub.on_loop(hub.service.database.write(rows_read))  # This one also passes the index's entries for replaced rows.
-    assert hub.on_loop(hub.service.database.write(rows_read)) < 10
+    def each_of_them(tx):
+        return {name: rows for name, statement in statements.items() if (rows := rows_read(tx, statement)) >= 10}
+
+    hub.on_loop(hub.service.database.write(each_of_them))  # This one also passes the index's entries for replaced rows.
+    return hub.on_loop(hub.service.database.write(each_of_them))
+
+
+def test_one_agents_backlog_does_not_make_a_look_at_anothers_read_all_mail(hub, history, database_url):
+    agent, session, other = history
+    analyze_with_backlog(database_url, other)
+    assert wasteful(hub, FREQUENT | OTHERS, agent, session) == {}
+
+
+def test_a_backlog_that_only_the_statistics_remember_does_not_slow_sends_and_hooks(hub, history, database_url):
+    agent, session, _ = history
+    analyze_with_backlog(database_url, agent)
+    sql(database_url, "UPDATE deliveries SET state = 'seen' WHERE state = 'queued'")
+    sql(database_url, "REINDEX TABLE deliveries")
+    assert wasteful(hub, FREQUENT, agent, session) == {}

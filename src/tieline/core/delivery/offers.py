@@ -51,7 +51,8 @@ UNSEEN = and_(deliveries.c.agent_id == bindparam("agent"), deliveries.c.state ==
 UNSEEN_AS_RANGE = and_(deliveries.c.agent_id == bindparam("agent"), deliveries.c.state.between("queued", "queued"))
 """The same rows, for taking the first few by `OLDEST_FIRST`, an order that only the right index has.
 
-Given an equality, PostgreSQL drops `state` from the order, and may walk everyone's mail by `message_id` for a match.
+Given an equality, PostgreSQL drops `state` from the order. While its statistics show a backlog that has since been
+read, it would then walk everyone's mail by `message_id` for a match.
 """
 OLDEST_FIRST = (deliveries.c.state, deliveries.c.message_id)
 HERE = or_(

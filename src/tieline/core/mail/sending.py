@@ -35,7 +35,6 @@ _EQUAL = Query(
     .join(messages)
     .where(deliveries.c.digest == bindparam("digest")),
 )
-_UNSEEN = (deliveries.c.agent_id == bindparam("agent")) & (deliveries.c.state == "queued")
 # Not `min`, for which PostgreSQL reads them all until it has statistics.
 _OLDEST_UNSEEN = select(deliveries.c.message_id).where(offers.UNSEEN_AS_RANGE).order_by(*offers.OLDEST_FIRST).limit(1)
 # Ids are never reused, so no more can be unseen than the ids that have been given out since the oldest of them.
@@ -43,7 +42,7 @@ _AT_MOST_UNSEEN = select(func.max(messages.c.id)).scalar_subquery() + 1 - _OLDES
 _FROM_SENDER = unindexed(deliveries.c.sender_id) == bindparam("sender")
 # A message to several sessions counts once, and not at all if it waits only for ended ones that may never return.
 _UNSEEN_FROM = select(func.count(deliveries.c.message_id.distinct())).where(
-    _UNSEEN, _FROM_SENDER, ~(routing.ONLY_FOR_ITS_SESSION & ~routing.ITS_SESSION_LIVES)
+    offers.UNSEEN, _FROM_SENDER, ~(routing.ONLY_FOR_ITS_SESSION & ~routing.ITS_SESSION_LIVES)
 )
 _BACKLOG = select(case((bindparam("limit") <= _AT_MOST_UNSEEN, _UNSEEN_FROM.scalar_subquery())))
 _AWAITED = (
