@@ -1,5 +1,6 @@
 """How many rows PostgreSQL reads for the statements that look at unseen and open mail, whatever its statistics say."""
 
+import psycopg
 import pytest
 from sqlalchemy import column, func, select, table
 
@@ -61,7 +62,15 @@ OTHERS = {
 
 
 @pytest.fixture
-def history(claude, codex, database_url):
+def writer_elsewhere(postgres_server):
+    """While any database of the server has one, as other tests' do, replaced rows stay in the indexes."""
+    with psycopg.connect(postgres_server) as connection:
+        connection.execute("SELECT txid_current()")
+        yield
+
+
+@pytest.fixture
+def history(claude, codex, database_url, writer_elsewhere):
     """One agent's 5,000 closed requests, of which the last 1,000 can be reopened. Returns its ids and another's."""
     claude.send_message("codex", "First")
     ((agent, other, session),) = sql(database_url, "SELECT agent_id, sender_id, session_id FROM deliveries")
@@ -94,7 +103,6 @@ def wasteful(hub, statements, agent, session):
     def each_of_them(tx):
         return {name: rows for name, statement in statements.items() if (rows := rows_read(tx, statement)) >= 10}
 
-    hub.on_loop(hub.service.database.write(each_of_them))  # This one also passes the index's entries for replaced rows.
     return hub.on_loop(hub.service.database.write(each_of_them))
 
 
@@ -108,5 +116,7 @@ def test_a_backlog_that_only_the_statistics_remember_does_not_slow_sends_and_hoo
     agent, session, _ = history
     analyze_with_backlog(database_url, agent)
     sql(database_url, "UPDATE deliveries SET state = 'seen' WHERE state = 'queued'")
-    sql(database_url, "REINDEX TABLE deliveries")
+    # Rewrites the table without its replaced rows, which REINDEX and VACUUM FULL would keep. The statistics stay.
+    # The fill factor stands for the gaps that such rows leave, without which the right index looks cheaper anyway.
+    sql(database_url, "ALTER TABLE deliveries SET (fillfactor = 50), ALTER size TYPE bigint USING size + 0")
     assert wasteful(hub, FREQUENT, agent, session) == {}
