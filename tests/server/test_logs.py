@@ -67,7 +67,8 @@ def test_no_line_of_a_real_hubs_log_holds_a_secret(database_url, database_kind, 
     ]
     (error,) = next(line["errors"] for line in lines if line["message"] == "mail/send failed")
     assert error["type"] == "psycopg.errors.CheckViolation (23514) (reject)"
-    assert any(frame.startswith("tieline.core.delivery.posting:") for frame in error["stack"])
+    # A write goes to PostgreSQL with the next read, so its error is raised where the rule asks for the message's id.
+    assert any(frame.startswith("tieline.core.mail.sending:") for frame in error["stack"])
 
 
 @pytest.mark.parametrize("as_json", [False, True])
